@@ -1,0 +1,91 @@
+#pragma once
+
+#include <algorithm>
+#include <chrono>
+#include <cstdint>
+#include <limits>
+#include <optional>
+#include <stop_token>
+#include <string_view>
+#include <utility>
+
+namespace recourse::detail {
+
+using Seconds = std::chrono::duration<double>;
+
+/// What one search may spend. Every loop of every solver draws on it, and stops with its best so far once
+/// `spend` says no. A refusal is final.
+class Budget {
+ public:
+  enum class Stop { none, time, nodes, cancelled, memory };
+
+  Budget() = default;
+  Budget(std::optional<Seconds> time, std::optional<std::uint64_t> nodes, std::stop_token token = {})
+      : limit_{nodes.value_or(unlimited)}, token_{std::move(token)} {
+    if (time) deadline_ = now() + *time;
+  }
+
+  /// Pays for search nodes. Reads the clock only under a time limit.
+  bool spend(std::uint64_t nodes = 1) {
+    if (stop_ != Stop::none) return false;
+    spent_ += nodes;
+    if (spent_ > limit_) {
+      stop_ = Stop::nodes;
+    } else if (token_.stop_requested()) {
+      stop_ = Stop::cancelled;
+    } else if (deadline_ && now() >= *deadline_) {
+      stop_ = Stop::time;
+    }
+    return stop_ == Stop::none;
+  }
+
+  /// Tests the clock and cancellation during work that is not a node.
+  bool alive() { return spend(0); }
+
+  /// Ends the search for a reason that the solver found out itself.
+  void halt(Stop reason) {
+    if (stop_ == Stop::none) stop_ = reason;
+  }
+
+  [[nodiscard]] bool stopped() const { return stop_ != Stop::none; }
+  [[nodiscard]] Stop stop() const { return stop_; }
+  [[nodiscard]] std::uint64_t spent() const { return spent_; }
+
+  [[nodiscard]] std::optional<std::uint64_t> nodes_left() const {
+    if (limit_ == unlimited) return std::nullopt;
+    return limit_ - std::min(limit_, spent_);
+  }
+
+  [[nodiscard]] std::optional<Seconds> time_left() const {
+    if (!deadline_) return std::nullopt;
+    return std::max(Seconds{0}, *deadline_ - now());
+  }
+
+  [[nodiscard]] std::string_view reason() const {
+    switch (stop_) {
+      case Stop::time:
+        return "the time limit ended the search";
+      case Stop::nodes:
+        return "the node limit ended the search";
+      case Stop::cancelled:
+        return "the search was cancelled";
+      case Stop::memory:
+        return "the memory limit ended the search";
+      case Stop::none:
+        break;
+    }
+    return {};
+  }
+
+ private:
+  static constexpr std::uint64_t unlimited = std::numeric_limits<std::uint64_t>::max();
+  static Seconds now() { return std::chrono::steady_clock::now().time_since_epoch(); }
+
+  std::uint64_t spent_ = 0;
+  std::uint64_t limit_ = unlimited;
+  std::optional<Seconds> deadline_;
+  std::stop_token token_;
+  Stop stop_ = Stop::none;
+};
+
+}  // namespace recourse::detail
