@@ -1,0 +1,24 @@
+# Each component has its own export file, so that a consumer needs the packages of only those it asks for.
+
+include(CMakePackageConfigHelpers)
+include(GNUInstallDirs)
+set(package_dir "${CMAKE_INSTALL_DATADIR}/cmake/recourse")
+
+install(DIRECTORY "${PROJECT_SOURCE_DIR}/include/recourse" DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
+install(FILES "${PROJECT_SOURCE_DIR}/LICENSE" DESTINATION "${CMAKE_INSTALL_DOCDIR}")
+
+install(TARGETS recourse EXPORT recourse-core INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
+install(EXPORT recourse-core NAMESPACE recourse:: DESTINATION "${package_dir}")
+foreach(component IN LISTS RECOURSE_COMPONENTS)
+  install(TARGETS recourse_${component} EXPORT recourse-${component})
+  install(EXPORT recourse-${component} NAMESPACE recourse:: DESTINATION "${package_dir}")
+endforeach()
+
+write_basic_package_version_file("${PROJECT_BINARY_DIR}/recourse-config-version.cmake"
+  COMPATIBILITY SameMinorVersion ARCH_INDEPENDENT)
+install(FILES
+  "${PROJECT_BINARY_DIR}/recourse-config-version.cmake"
+  "${CMAKE_CURRENT_LIST_DIR}/recourse-config.cmake"
+  "${CMAKE_CURRENT_LIST_DIR}/FindGLPK.cmake"
+  "${CMAKE_CURRENT_LIST_DIR}/FindLibCSV.cmake"
+  DESTINATION "${package_dir}")

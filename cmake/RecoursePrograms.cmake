@@ -1,0 +1,41 @@
+# How the project's own programs are built. None of this reaches a consumer of the library.
+
+option(RECOURSE_NATIVE "Build the command, examples and benchmarks for this machine's processor" ON)
+option(RECOURSE_WERROR "Treat warnings in the project's own programs as errors" ON)
+
+if(NOT TARGET recourse::glpk OR NOT TARGET recourse::io)
+  message(FATAL_ERROR
+    "The examples, tests and benchmarks need GLPK, libcsv, toml++ and nlohmann-json. Run scripts/install-deps, "
+    "or turn off RECOURSE_BUILD_EXAMPLES, RECOURSE_BUILD_TESTS and RECOURSE_BUILD_BENCHMARKS.")
+endif()
+list(JOIN RECOURSE_COMPONENTS ", " components)
+message(STATUS "recourse ${PROJECT_VERSION} with ${components}")
+
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
+
+find_program(RECOURSE_CCACHE ccache)
+mark_as_advanced(RECOURSE_CCACHE)
+if(RECOURSE_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
+  set(CMAKE_CXX_COMPILER_LAUNCHER "${RECOURSE_CCACHE}")
+endif()
+
+# An executable that links every component, under the project's warnings.
+function(recourse_add_program target)
+  add_executable(${target} ${ARGN})
+  list(TRANSFORM RECOURSE_COMPONENTS PREPEND recourse:: OUTPUT_VARIABLE components)
+  target_link_libraries(${target} PRIVATE recourse::recourse ${components})
+  target_compile_options(${target} PRIVATE
+    -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wsign-conversion -Wold-style-cast -Wnon-virtual-dtor
+    -Woverloaded-virtual -Wno-missing-field-initializers $<$<BOOL:${RECOURSE_WERROR}>:-Werror>)
+endfunction()
+
+# A program whose speed matters.
+function(recourse_add_fast_program target)
+  recourse_add_program(${target} ${ARGN})
+  target_compile_options(${target} PRIVATE
+    $<$<BOOL:${RECOURSE_NATIVE}>:-march=native>
+    # When optimising hard, g++ 12 raises these inside its own std::string and AVX-512 headers.
+    $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict -Wno-maybe-uninitialized -Wno-uninitialized>)
+endfunction()
