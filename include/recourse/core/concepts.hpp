@@ -1,0 +1,85 @@
+#pragma once
+
+#include <concepts>
+#include <ranges>
+#include <span>
+#include <string_view>
+#include <vector>
+
+namespace recourse {
+
+/// One value per feature. `missing` stands for an unknown one.
+using Values = std::span<const double>;
+
+namespace detail {
+
+template <class Range, class Element>
+concept RangeOf =
+    std::ranges::input_range<Range> && std::convertible_to<std::ranges::range_reference_t<Range>, Element>;
+
+template <class Model>
+concept NamesFeatures = requires(const Model& model) {
+  { model.features() } -> RangeOf<std::string_view>;
+};
+
+template <class Model>
+concept GivesDecision = requires(const Model& model, Values x) {
+  { model.approves(x) } -> std::convertible_to<bool>;
+};
+
+template <class Model>
+concept GivesProbability = requires(const Model& model, Values x) {
+  { model.probability(x) } -> std::floating_point;
+};
+
+template <class Model>
+concept GivesLogOdds = requires(const Model& model, Values x) {
+  { model.log_odds(x) } -> std::floating_point;
+};
+
+template <class Model>
+concept GivesProbabilities = requires(const Model& model, Values x) {
+  { model.probabilities(x) } -> RangeOf<double>;
+};
+
+}  // namespace detail
+
+/// Names its inputs with `features()` and, given their values in that order, answers through one of
+///
+///   probabilities(x)   a range, one per class
+///   log_odds(x)        of class 1, of two
+///   probability(x)     of class 1, of two
+///   approves(x)        yes or no
+///
+/// The first of these that exists is used. The same values must always get the same answer, and calls may come
+/// from several threads at once. A model that cannot score someone returns NaN or throws `Error`.
+template <class Model>
+concept Classifier = std::move_constructible<Model> && detail::NamesFeatures<Model> &&
+                     (detail::GivesProbabilities<Model> || detail::GivesLogOdds<Model> ||
+                      detail::GivesProbability<Model> || detail::GivesDecision<Model>);
+
+/// The log-odds of class 1 are `intercept` plus the sum of weight times value.
+struct LinearForm {
+  std::vector<double> weights;
+  double intercept = 0;
+};
+
+template <class Model>
+concept LinearClassifier = Classifier<Model> && requires(const Model& model) {
+  { model.linear_form() } -> std::convertible_to<LinearForm>;
+};
+
+/// Approves exactly when every feature is at or above its threshold.
+template <class Model>
+concept ThresholdClassifier = Classifier<Model> && requires(const Model& model) {
+  { model.thresholds() } -> detail::RangeOf<double>;
+};
+
+/// `gradient(x, c, out)` writes the derivative of the log-odds of class `c` by each feature.
+template <class Model>
+concept DifferentiableClassifier =
+    Classifier<Model> && requires(const Model& model, Values x, std::size_t target, std::span<double> out) {
+      model.gradient(x, target, out);
+    };
+
+}  // namespace recourse

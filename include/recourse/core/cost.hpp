@@ -1,0 +1,45 @@
+#pragma once
+
+#include <concepts>
+#include <functional>
+#include <utility>
+
+namespace recourse {
+
+/// A user's own price for adjusting one feature: `cost(from, to)`, in the feature's units. It must be finite and
+/// not negative, and going further in one direction must never cost less.
+template <class Policy>
+concept CostFunction = std::copy_constructible<Policy> && requires(const Policy& cost, double from, double to) {
+  { cost(from, to) } -> std::convertible_to<double>;
+};
+
+/// A policy that prices the adjustment of a feature. The built-in ones need `Rules::reference`; in them Q(x) is
+/// the number of reference values at or below x, over n + 1.
+class Cost {
+ public:
+  enum class Kind { mad, percentile, log_percentile, custom };
+
+  template <CostFunction Policy>
+  Cost(Policy policy) : kind_{Kind::custom}, function_{std::move(policy)} {}
+
+  /// |to - from| over the median absolute deviation, or over the mean absolute deviation where that is 0.
+  static Cost mad() { return Cost{Kind::mad}; }
+  /// |Q(to) - Q(from)|
+  static Cost percentile() { return Cost{Kind::percentile}; }
+  /// |ln((1 - Q(from)) / (1 - Q(to)))|
+  static Cost log_percentile() { return Cost{Kind::log_percentile}; }
+
+  [[nodiscard]] Kind kind() const { return kind_; }
+  [[nodiscard]] const std::function<double(double, double)>& function() const { return function_; }
+
+ private:
+  explicit Cost(Kind kind) : kind_{kind} {}
+
+  Kind kind_;
+  std::function<double(double, double)> function_;
+};
+
+/// How the costs of a plan's adjustments make one figure. The prices of named actions are added to it.
+enum class Combine { sum, max };
+
+}  // namespace recourse

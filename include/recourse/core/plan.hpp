@@ -1,0 +1,101 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "recourse/core/number.hpp"
+
+namespace recourse {
+
+struct TakenAction {
+  std::size_t action = 0;  ///< Its place in the catalog.
+  int times = 1;           ///< Negative for a subtraction.
+
+  friend bool operator==(const TakenAction&, const TakenAction&) = default;
+};
+
+/// A feature moved on its own. `to` is where this move alone would take it.
+struct Adjustment {
+  std::size_t feature = 0;  ///< Its place in the schema; a one-hot or thermometer variable is one feature.
+  double from = 0;
+  double to = 0;
+  double cost = 0;
+
+  friend bool operator==(const Adjustment&, const Adjustment&) = default;
+};
+
+struct Change {
+  std::size_t feature = 0;
+  double from = 0;
+  double to = 0;
+
+  friend bool operator==(const Change&, const Change&) = default;
+};
+
+/// What to do (`actions` and `adjustments`) and what comes of it (the rest).
+struct Plan {
+  std::vector<TakenAction> actions;
+  std::vector<Adjustment> adjustments;
+  std::vector<Change> changes;  ///< Every one of the person's values that ends up different.
+  double cost = 0;
+  double second_cost = 0;
+  double probability = missing;  ///< Of the good outcome, afterwards.
+
+  friend bool operator==(const Plan&, const Plan&) = default;
+};
+
+enum class Status {
+  not_found,      ///< No plan and no proof; the message says which limit ended the search.
+  approved,       ///< Needs no plan.
+  optimal,        ///< Checked valid, and proved cheapest.
+  feasible,       ///< Checked valid, not proved cheapest.
+  infeasible,     ///< Proved: no plan exists under these rules.
+  unverified,     ///< A learned suggestion with no model at hand to check it.
+  invalid_input,  ///< The person could not be used; the message says why.
+};
+
+constexpr std::string_view to_string(Status status) {
+  switch (status) {
+    case Status::approved:
+      return "approved";
+    case Status::optimal:
+      return "optimal";
+    case Status::feasible:
+      return "feasible";
+    case Status::infeasible:
+      return "infeasible";
+    case Status::unverified:
+      return "unverified";
+    case Status::invalid_input:
+      return "invalid_input";
+    case Status::not_found:
+      break;
+  }
+  return "not_found";
+}
+
+struct Result {
+  Status status = Status::not_found;
+  std::optional<Plan> plan;
+  std::optional<double> lower_bound;  ///< No valid plan costs less.
+  double probability_before = missing;
+  std::vector<Plan> alternatives;  ///< The plans after the first, by rising cost.
+  std::string message;             ///< Why there is no proof, or why the alternatives are incomplete.
+};
+
+/// Why a person has no plan.
+struct Diagnosis {
+  /// The highest probability that the rules let them reach, where the model gives one.
+  std::optional<double> best_probability;
+  /// For a threshold model, a smallest set of features that must stay under their thresholds.
+  std::vector<std::size_t> unmet;
+  /// A smallest set of rules whose lifting would allow a plan. Empty if lifting them all would not.
+  std::vector<std::string> blocking_rules;
+  /// False if a limit came first: the above are then the best found, and an empty list means nothing.
+  bool proved = false;
+};
+
+}  // namespace recourse

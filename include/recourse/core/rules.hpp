@@ -1,0 +1,127 @@
+#pragma once
+
+#include <cstddef>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "recourse/core/condition.hpp"
+#include "recourse/core/cost.hpp"
+#include "recourse/core/number.hpp"
+
+// The rules as users write them, key for key as in the TOML file; docs/rules.md is their reference. Every
+// `origin` is the place where the rule was written ("rules.toml, line 12, column 1"), for messages.
+
+namespace recourse {
+
+enum class Type { real, integer, binary, category, ordinal };
+enum class Direction { any, up, down, none };
+
+using Weights = std::map<std::string, double>;
+
+struct Target {
+  std::size_t good_class = 1;
+  double probability = 0.5;  ///< Approved means strictly above this.
+  double margin = 1e-4;      ///< A plan must clear the cut-off by this much in log-odds.
+};
+
+/// An allowed move between two levels. With a cost, the person can make it on its own at that price.
+struct LevelMove {
+  Value from;
+  Value to;
+  std::optional<double> cost;
+};
+
+struct Ratio {
+  std::string numerator;
+  std::string denominator;
+};
+
+/// What is left unset comes from `Rules::defaults`.
+struct FeatureRules {
+  std::optional<Type> type;
+  std::vector<Value> values;       ///< The levels; for an ordinal, lowest first.
+  std::vector<std::string> codes;  ///< The levels in the model's order, where that differs.
+  std::optional<double> min;
+  std::optional<double> max;
+  std::optional<double> step;
+  std::optional<double> max_change;
+  std::optional<Direction> direction;
+  std::optional<double> unit_cost;
+  std::optional<double> unit_cost_up;
+  std::optional<double> unit_cost_down;
+  std::optional<double> fixed_cost;  ///< For adjusting it at all.
+  std::optional<Cost> cost;
+  std::vector<LevelMove> moves;  ///< If any are listed, no other move is allowed.
+  Weights sum;                   ///< Makes it follow this weighted sum of other features.
+  std::optional<Ratio> ratio;    ///< Makes it follow this ratio.
+  std::string origin;
+};
+
+/// min <= sum of weight * final value <= max
+struct LinearRule {
+  Weights terms;
+  double min = -infinity;
+  double max = infinity;
+  std::string name;
+  std::string origin;
+};
+
+/// If the final values meet all of `when`, they must meet all of `then`.
+struct IfThen {
+  std::vector<Condition> when;
+  std::vector<Condition> then;
+  std::string name;
+  std::string origin;
+};
+
+/// `target` moves by `amount` for each unit or level that `source` moves or, with `reaches`, once when `source`
+/// arrives at that level (an ordinal: at or above it).
+struct SideEffect {
+  std::string source;
+  std::string target;
+  double amount = 1;
+  std::optional<Value> reaches;
+  std::string origin;
+};
+
+/// Binary columns that spell one variable, which takes its rules and costs from `Rules::features[name]`. Its
+/// levels are named after the columns.
+struct Encoding {
+  std::string name;
+  std::vector<std::string> columns;  ///< For a thermometer, lowest first.
+  std::optional<std::string> none;   ///< The level with every column at 0. A thermometer always has one.
+  std::string origin;
+};
+
+/// At most `max` of these features change.
+struct ChangeLimit {
+  std::vector<std::string> features;
+  std::size_t max = 1;
+  std::string name;
+  std::string origin;
+};
+
+struct Limits {
+  std::optional<std::size_t> changes;  ///< Features that end up different, other than by following another.
+  std::optional<std::size_t> actions;  ///< Different named actions; repeats count once.
+  std::optional<double> cost;
+};
+
+struct Rules {
+  Target target;
+  FeatureRules defaults;
+  std::map<std::string, FeatureRules> features;
+  std::vector<LinearRule> linear;
+  std::vector<IfThen> if_then;
+  std::vector<SideEffect> side_effects;
+  std::vector<Encoding> one_hot;
+  std::vector<Encoding> thermometer;
+  std::vector<ChangeLimit> change_limits;
+  Limits limits;
+  Combine combine = Combine::sum;
+  std::vector<std::vector<double>> reference;  ///< People, in schema order, for costs that need data.
+};
+
+}  // namespace recourse

@@ -1,0 +1,207 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "recourse/core/names.hpp"
+#include "recourse/core/rules.hpp"
+
+namespace recourse {
+
+/// A level is held as a number: itself where the rules list numbers as `values`, else its place among them.
+struct Feature {
+  std::string name;
+  Type type = Type::real;
+  std::vector<std::string> levels;  ///< Of a category or ordinal.
+  std::vector<double> numbers;      ///< What stands for each level.
+  bool derived = false;             ///< Follows a sum or ratio, so a person may leave it missing.
+
+  [[nodiscard]] bool has_levels() const { return !levels.empty(); }
+
+  /// The place among `levels` of a number; `levels.size()` if it stands for none.
+  [[nodiscard]] std::size_t position(double number) const {
+    return static_cast<std::size_t>(std::ranges::find(numbers, number) - numbers.begin());
+  }
+
+  /// The number for a value. A level is matched exactly, else by letter case aside, else as a number.
+  [[nodiscard]] double encode(const Value& value) const {
+    if (value.is_number() && (!has_levels() || is_missing(value.number()))) return value.number();
+    const std::string words = value.text();
+    const std::optional<double> number = detail::to_number(words);
+    if (!has_levels()) {
+      if (!number) detail::fail("'", name, "' takes a number, not '", words, "'");
+      return *number;
+    }
+    const auto loose = [&](const std::string& level) {
+      return detail::equal_but_case(level, words) || (number && detail::to_number(level) == number);
+    };
+    auto found = std::ranges::find(levels, words);
+    if (found == levels.end() && std::ranges::count_if(levels, loose) == 1) {
+      found = std::ranges::find_if(levels, loose);
+    }
+    if (found == levels.end()) {
+      detail::fail("'", words, "' is not among the values of '", name, "'", detail::suggest(words, levels));
+    }
+    return numbers[static_cast<std::size_t>(found - levels.begin())];
+  }
+
+  /// The level's name, or the number in its shortest exact form; empty when missing.
+  [[nodiscard]] std::string format(double number) const {
+    if (is_missing(number)) return {};
+    const std::size_t at = position(number);
+    return at < levels.size() ? levels[at] : detail::text(number);
+  }
+};
+
+/// The features that describe a person, in the order of a person's values: the model's, then the others that
+/// the rules name, by name. A model input `housing=own` reads the category `housing`, if the rules declare it.
+class Schema {
+ public:
+  static constexpr std::size_t max_features = 100'000;
+
+  Schema(const std::vector<std::string>& model_features, const Rules& rules) {
+    if (model_features.size() > max_features) detail::fail("the limit is ", max_features, " features");
+    detail::Names inputs;
+    for (const std::string& name : model_features) {
+      if (!inputs.add(name)) detail::fail("the model names the feature '", name, "' twice");
+      names_.add(source_of(name, rules));
+    }
+    detail::Names variables;
+    for_encodings(rules, [&](const Encoding& encoding, Type) {
+      if (encoding.name.empty() || inputs.find(encoding.name) || !variables.add(encoding.name)) {
+        detail::fail("it needs a name that no other feature has");
+      }
+    });
+    for (const std::string& name : named_by(rules)) {
+      if (!variables.find(name)) names_.add(name);
+    }
+    for (const std::string& name : names_.list()) features_.push_back(declare(name, rules));
+    size_ = features_.size();
+    for_encodings(rules, [&](const Encoding& encoding, Type type) { add_variable(encoding, type); });
+  }
+
+  /// How many values a person has. One-hot and thermometer variables are numbered after these.
+  [[nodiscard]] std::size_t size() const { return size_; }
+  [[nodiscard]] std::size_t size_with_variables() const { return features_.size(); }
+  const Feature& operator[](std::size_t feature) const { return features_[feature]; }
+
+  [[nodiscard]] std::optional<std::size_t> find(std::string_view name) const { return names_.find(name); }
+  /// Like `find`, but throws and suggests the nearest name.
+  [[nodiscard]] std::size_t index(std::string_view name) const { return names_.at(name, "feature"); }
+
+  /// A person's values from names. Features that are left out are missing.
+  [[nodiscard]] std::vector<double> person(const std::vector<std::pair<std::string, Value>>& values) const {
+    std::vector<double> out(size_, missing);
+    for (const auto& [name, value] : values) {
+      const std::size_t feature = index(name);
+      if (feature >= size_) detail::fail("'", name, "' is read from its columns: give those instead");
+      out[feature] = features_[feature].encode(value);
+    }
+    return out;
+  }
+
+ private:
+  template <std::invocable<const Encoding&, Type> Visit>
+  static void for_encodings(const Rules& rules, Visit visit) {
+    for (const Encoding& each : rules.one_hot) {
+      detail::within(each.origin, "one-hot '" + each.name + "'", [&] { visit(each, Type::category); });
+    }
+    for (const Encoding& each : rules.thermometer) {
+      detail::within(each.origin, "thermometer '" + each.name + "'", [&] { visit(each, Type::ordinal); });
+    }
+  }
+
+  static std::string source_of(const std::string& input, const Rules& rules) {
+    const auto declared = rules.features.find(input.substr(0, input.find('=')));
+    const bool levelled =
+        declared != rules.features.end() && !(declared->second.values.empty() && declared->second.codes.empty());
+    return levelled ? declared->first : input;
+  }
+
+  static std::vector<std::string> named_by(const Rules& rules) {
+    std::vector<std::string> names;
+    const auto add = [&](const auto& list) { names.insert(names.end(), list.begin(), list.end()); };
+    for (const auto& [name, feature] : rules.features) {
+      names.push_back(name);
+      for (const auto& term : feature.sum) names.push_back(term.first);
+      if (feature.ratio) names.insert(names.end(), {feature.ratio->numerator, feature.ratio->denominator});
+    }
+    for (const LinearRule& rule : rules.linear) {
+      for (const auto& term : rule.terms) names.push_back(term.first);
+    }
+    for (const IfThen& rule : rules.if_then) {
+      for (const Condition& condition : rule.when) names.push_back(condition.feature);
+      for (const Condition& condition : rule.then) names.push_back(condition.feature);
+    }
+    for (const SideEffect& rule : rules.side_effects) names.insert(names.end(), {rule.source, rule.target});
+    for (const ChangeLimit& rule : rules.change_limits) add(rule.features);
+    for_encodings(rules, [&](const Encoding& encoding, Type) { add(encoding.columns); });
+    std::ranges::sort(names);
+    return names;
+  }
+
+  static Feature declare(const std::string& name, const Rules& rules) {
+    const auto found = rules.features.find(name);
+    const FeatureRules own = found == rules.features.end() ? FeatureRules{} : found->second;
+    Feature feature{.name = name, .derived = !own.sum.empty() || own.ratio};
+    const bool lists = !own.values.empty() || !own.codes.empty();
+    Type usual = feature.derived ? Type::real : rules.defaults.type.value_or(Type::real);
+    if (lists && usual != Type::ordinal) usual = Type::category;
+    feature.type = own.type.value_or(usual);
+    detail::within(own.origin, "feature '" + name + "'", [&] {
+      if (feature.type == Type::category || feature.type == Type::ordinal) {
+        add_levels(feature, lists ? own : rules.defaults);
+      } else if (lists) {
+        detail::fail("only a category or an ordinal has values or codes");
+      }
+    });
+    return feature;
+  }
+
+  static void add_levels(Feature& feature, const FeatureRules& rules) {
+    std::vector<Value> values = rules.values;
+    if (values.empty()) values.assign(rules.codes.begin(), rules.codes.end());
+    if (values.empty() && feature.type == Type::category) detail::fail("a category needs its values listed");
+    if (values.empty()) feature.type = Type::integer;
+    const bool numeric = std::ranges::all_of(values, &Value::is_number);
+    detail::Names seen;
+    for (const Value& value : values) {
+      if (!seen.add(value.text())) detail::fail("the value '", value.text(), "' is listed twice");
+      const double number = numeric ? value.number() : static_cast<double>(feature.numbers.size());
+      if (!std::isfinite(number)) detail::fail("its values must be finite");
+      if (feature.type == Type::ordinal && !feature.numbers.empty() && number < feature.numbers.back()) {
+        detail::fail("an ordinal lists its values lowest first");
+      }
+      feature.numbers.push_back(number);
+    }
+    feature.levels = seen.list();
+  }
+
+  void add_variable(const Encoding& encoding, Type type) {
+    FeatureRules levels;
+    if (encoding.none || type == Type::ordinal) levels.values.emplace_back(encoding.none.value_or("none"));
+    for (const std::string& name : encoding.columns) {
+      const std::size_t at = index(name);
+      if (at >= size_ || features_[at].has_levels() || features_[at].derived) {
+        detail::fail("'", name, "' cannot be one of its columns, which hold 0 or 1");
+      }
+      features_[at].type = Type::binary;
+      levels.values.emplace_back(name);
+    }
+    if (levels.values.size() < 2) detail::fail("it needs at least two levels");
+    names_.add(encoding.name);
+    add_levels(features_.emplace_back(Feature{.name = encoding.name, .type = type}), levels);
+  }
+
+  detail::Names names_;
+  std::vector<Feature> features_;
+  std::size_t size_ = 0;
+};
+
+}  // namespace recourse
