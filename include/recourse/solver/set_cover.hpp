@@ -1,0 +1,168 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <optional>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "recourse/core/budget.hpp"
+#include "recourse/core/error.hpp"
+#include "recourse/solver/cover_bits.hpp"
+#include "recourse/solver/cover_greedy.hpp"
+#include "recourse/solver/cover_matrix.hpp"
+#include "recourse/solver/cover_reduce.hpp"
+#include "recourse/solver/cover_search.hpp"
+#include "recourse/solver/solution.hpp"
+
+namespace recourse::detail {
+
+struct CoverSet {
+  double cost = 0;
+  std::vector<std::uint32_t> elements;
+};
+
+/// Which parts of the solver may run. The cost found is the same; only the time differs.
+struct CoverEngines {
+  bool bits = true;
+  bool reductions = true;
+  bool lagrange = true;  ///< If off, it still runs where the bitset search cannot.
+};
+
+/// Weighted set cover: the cheapest sets that between them hold every needed element. Prepared once, then
+/// safe to share between threads.
+class SetCover {
+ public:
+  SetCover(std::size_t elements, std::vector<CoverSet> sets, CoverEngines engines = {}) : engines_{engines} {
+    matrix_.elements = elements;
+    for (CoverSet& set : sets) {
+      if (!std::isfinite(set.cost) || set.cost < 0) fail("set ", matrix_.sets(), " has the cost ", set.cost);
+      std::ranges::sort(set.elements);
+      set.elements.erase(std::unique(set.elements.begin(), set.elements.end()), set.elements.end());
+      if (!set.elements.empty() && set.elements.back() >= elements) {
+        fail("set ", matrix_.sets(), " holds element ", set.elements.back(), " of only ", elements);
+      }
+      matrix_.members.add(set.elements);
+      matrix_.costs.push_back(set.cost);
+    }
+    matrix_.ids = matrix_.all_sets();
+    if (engines_.bits && CoverTables::fits(matrix_)) tables_.emplace(matrix_);
+  }
+
+  /// `needed` has a bit per element, 64 a word, and none beyond the last element. `costs` is empty for the
+  /// sets' own, else has one per set, infinite if the set is withheld. At most `max_sets` sets are taken.
+  void solve(std::span<const std::uint64_t> needed, std::span<const double> costs, std::size_t max_sets,
+             Budget& budget, Solution& out) const {
+    out.clear();
+    const bool prepared = tables_ && keeps_order(costs);
+    if (prepared && search_bits(*tables_, {needed, costs, max_sets, first_effort}, budget, out)) {
+      out.proved = true;
+    } else {
+      solve_part(part(needed, costs), max_sets, !prepared, budget, out);
+    }
+    if (out.proved) out.bound = out.cost;
+  }
+
+ private:
+  static constexpr std::int64_t first_effort = 20'000;   // Look-ups: about what setting up the rest takes.
+  static constexpr std::int64_t entries_per_lookup = 6;  // Gives the two searches about equal time.
+  static constexpr std::size_t short_cover = 10;         // Beyond this the bitset search rarely wins.
+
+  [[nodiscard]] bool keeps_order(std::span<const double> costs) const {
+    if (costs.empty()) return true;
+    if (costs.size() != matrix_.sets()) fail(costs.size(), " costs were given for ", matrix_.sets(), " sets");
+    return std::ranges::equal(costs, matrix_.costs,
+                              [](double given, double own) { return given == own || given == infinity; });
+  }
+
+  [[nodiscard]] CoverMatrix part(std::span<const std::uint64_t> needed, std::span<const double> costs) const {
+    std::vector<std::uint8_t> open(matrix_.elements);
+    for (std::size_t element = 0; element < std::min(open.size(), 64 * needed.size()); ++element) {
+      open[element] = needed[element / 64] >> (element % 64) & 1U;
+    }
+    std::vector<std::uint32_t> offered = matrix_.all_sets();
+    if (costs.empty()) return matrix_.part(offered, open);
+    if (costs.size() != matrix_.sets()) fail(costs.size(), " costs were given for ", matrix_.sets(), " sets");
+    std::erase_if(offered, [&](std::uint32_t set) { return costs[set] == infinity; });
+    CoverMatrix out = matrix_.part(offered, open);
+    for (std::size_t set = 0; set < out.sets(); ++set) {
+      out.costs[set] = costs[out.ids[set]];
+      if (!(out.costs[set] >= 0)) fail("set ", out.ids[set], " has the cost ", out.costs[set]);
+    }
+    return out;
+  }
+
+  static bool search_all(const CoverTables& tables, std::size_t elements, std::size_t max_sets,
+                         std::int64_t effort, Budget& budget, Solution& best) {
+    std::array<std::uint64_t, CoverTables::max_elements / 64> needed{};
+    for (std::size_t i = 0; i < elements; ++i) needed[i / 64] |= std::uint64_t{1} << (i % 64);
+    return search_bits(tables, {needed, {}, max_sets, effort}, budget, best);
+  }
+
+  void solve_part(CoverMatrix matrix, std::size_t max_sets, bool try_bits, Budget& budget,
+                  Solution& out) const {
+    // A cover with no redundant set has at most a set per element.
+    const bool limited = max_sets < std::min(matrix.elements, matrix.sets());
+    if (!limited) max_sets = std::numeric_limits<std::size_t>::max();
+    if (try_bits && engines_.bits && CoverTables::fits(matrix)) {
+      out.proved = search_all(CoverTables{matrix}, matrix.elements, max_sets, first_effort, budget, out);
+    }
+    out.proved = out.proved || std::ranges::count(matrix.cheapest(), infinity) > 0;
+    if (out.proved) return;
+
+    const std::vector<std::uint32_t> ids = std::exchange(matrix.ids, matrix.all_sets());
+    CoverReduction reduction{matrix};
+    if (engines_.reductions) reduction.run(limited, budget);
+    if (reduction.taken.size() > max_sets) {
+      out.proved = true;
+      return;
+    }
+    const std::vector<std::uint32_t> places = std::exchange(reduction.core.ids, reduction.core.all_sets());
+    const Solution rest = solve_core(reduction.core, max_sets - reduction.taken.size(), budget);
+    if (rest.found()) {
+      for (const Pick& pick : rest.picks) reduction.taken.push_back(places[pick.index]);
+      matrix.ids = ids;
+      offer_cover(matrix, std::move(reduction.taken), max_sets, out);
+    }
+    out.bound = std::min(out.cost, reduction.taken_cost + rest.bound);
+    out.proved = rest.proved || (out.found() && out.bound >= out.cost * (1 - cost_tolerance));
+  }
+
+  /// Which search suits a problem is hard to foretell, so while covers are short they take turns, each turn
+  /// longer than the last, and share the best cover.
+  Solution solve_core(const CoverMatrix& core, std::size_t max_sets, Budget& budget) const {
+    Solution best;
+    offer_cover(core, greedy_cover(core), max_sets, best);
+    if (!best.found()) {
+      const double dearest = std::ranges::max(core.costs);
+      offer_cover(core, greedy_cover(core, {}, dearest * static_cast<double>(core.elements)), max_sets, best);
+    }
+    LagrangeSearch lagrange{core, max_sets, budget, best};
+    std::optional<CoverTables> tables;
+    const bool fits = engines_.bits && CoverTables::fits(core);
+    for (std::int64_t effort = 4 * first_effort; !best.proved && budget.alive(); effort *= 4) {
+      const std::size_t length = best.found() ? best.picks.size() : max_sets;
+      const bool bits = fits && (length <= short_cover || !engines_.lagrange);
+      if (bits) {
+        if (!tables) tables.emplace(core);
+        best.proved = search_all(*tables, core.elements, max_sets, effort, budget, best);
+      }
+      if (!best.proved && (engines_.lagrange || !bits || length > short_cover)) {
+        best.proved = lagrange.run(effort * entries_per_lookup);
+      }
+    }
+    best.bound = best.proved ? best.cost : lagrange.bound();
+    return best;
+  }
+
+  CoverEngines engines_;
+  CoverMatrix matrix_;
+  std::optional<CoverTables> tables_;
+};
+
+}  // namespace recourse::detail

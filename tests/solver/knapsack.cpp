@@ -1,0 +1,169 @@
+#include "recourse/solver/knapsack.hpp"
+
+#include "recourse/core/random.hpp"
+#include "recourse/solver/frontier.hpp"
+#include "support/catch.hpp"
+
+namespace knapsack_test {
+
+using namespace recourse;
+using namespace recourse::detail;
+
+Item draw_item(Random& random, int kind) {
+  const double whole = random.integer(1, 12);
+  const double real = random.uniform(0.01, 3);
+  switch (kind) {
+    case 0:
+      return {static_cast<double>(random.integer(0, 4)), whole};
+    case 1:
+      return {whole * 1e-8, whole};
+    case 2:
+      return {(real + 0.3) * 1e8, real};
+    case 3:
+      return {std::pow(10, random.integer(-8, 9)), real};
+    case 4:
+      return {random.integer(0, 20) * 0.1, real * real * real};
+    default:
+      return {random.uniform(), real};
+  }
+}
+
+std::vector<Item> draw(Random& random, std::size_t count, int max_copies) {
+  const int kind = random.integer(0, 5);
+  std::vector<Item> items;
+  for (std::size_t i = 0; i < count; ++i) {
+    items.push_back(draw_item(random, kind));
+    if (random.chance(0.5)) items.back().copies = random.integer(0, max_copies);
+  }
+  return items;
+}
+
+double total_gain(const std::vector<Item>& items) {
+  double total = 0;
+  for (const Item& item : items) total += item.gain * static_cast<double>(item.copies);
+  return total;
+}
+
+double brute_force(std::span<const Item> items, double need) {
+  if (need <= 0) return 0;
+  if (items.empty()) return infinity;
+  double best = infinity;
+  for (std::int64_t count = 0; count <= items[0].copies; ++count) {
+    const auto times = static_cast<double>(count);
+    best =
+        std::min(best, times * items[0].cost + brute_force(items.subspan(1), need - times * items[0].gain));
+  }
+  return best;
+}
+
+void check(const std::vector<Item>& items, double need, const Solution& out, double optimum) {
+  REQUIRE(out.found() == (optimum < infinity));
+  REQUIRE(out.bound <= optimum * (1 + 2 * cost_tolerance));
+  if (out.proved) REQUIRE(out.cost <= optimum * (1 + 2 * cost_tolerance));
+  if (!out.found()) return;
+  double cost = 0;
+  double gain = 0;
+  double least = infinity;
+  std::int64_t previous = -1;
+  bool well_formed = true;
+  for (const auto& [index, count] : out.picks) {
+    well_formed = well_formed && index > previous && count > 0 && count <= items[index].copies;
+    previous = index;
+    cost += items[index].cost * static_cast<double>(count);
+    gain += items[index].gain * static_cast<double>(count);
+    least = std::min(least, items[index].gain);
+  }
+  REQUIRE(well_formed);
+  REQUIRE(gain >= need * (1 - 1e-14));
+  REQUIRE(gain - least < need);
+  REQUIRE(std::abs(out.cost - cost) <= 1e-12 * cost);
+}
+
+Solution solve(const std::vector<Item>& items, double need, Budget budget = {}) {
+  Solution out;
+  solve_knapsack(items, need, budget, out);
+  return out;
+}
+
+void check_solver(const std::vector<Item>& items, double need, double optimum) {
+  const Solution out = solve(items, need);
+  REQUIRE(out.proved);
+  check(items, need, out, optimum);
+  for (const std::uint64_t nodes : {0U, 2U, 7U})
+    check(items, need, solve(items, need, {std::nullopt, nodes}), optimum);
+}
+
+TEST_CASE("knapsack and frontier agree with brute force") {
+  for (std::uint64_t seed = 0; seed < 2500; ++seed) {
+    CAPTURE(seed);
+    Random random{seed};
+    const bool many_copies = seed % 4 == 0;
+    const auto items = draw(random, random.index(many_copies ? 4 : 11), many_copies ? 70 : 3);
+    const Frontier frontier{items};
+    for (int trial = 0; trial < 4; ++trial) {
+      const double share = random.uniform(0, 1.1) * total_gain(items);
+      const double need = trial == 0 ? std::round(share) : share;
+      CAPTURE(need);
+      const double optimum = brute_force(items, need);
+      check_solver(items, need, optimum);
+      Solution out;
+      const bool answered = frontier.lookup(need, out);
+      REQUIRE((answered || many_copies));
+      if (!answered) continue;
+      REQUIRE(out.proved);
+      check(items, need, out, optimum);
+    }
+  }
+}
+
+TEST_CASE("a frontier that was cut short agrees with the knapsack up to its reach") {
+  int cut_short = 0;
+  for (std::uint64_t seed = 0; seed < 18; ++seed) {
+    CAPTURE(seed);
+    Random random{seed};
+    const auto items = draw(random, 400, seed % 2 == 0 ? 1 : 50);
+    const Frontier frontier{items};
+    Solution out;
+    for (int trial = 0; trial < 12; ++trial) {
+      const double need = frontier.reach() * (trial == 0 ? 1 - 1e-9 : random.uniform());
+      CAPTURE(need);
+      REQUIRE(frontier.lookup(need, out));
+      check(items, need, out, solve(items, need).cost);
+      check_solver(items, need, out.cost);
+    }
+    if (!frontier.lookup((frontier.reach() + total_gain(items)) / 2, out)) ++cut_short;
+    REQUIRE(frontier.lookup(total_gain(items) + 1, out));
+    CHECK((out.proved && !out.found()));
+  }
+  CHECK(cut_short > 0);
+}
+
+TEST_CASE("knapsacks with a billion copies are proved") {
+  for (std::uint64_t seed = 0; seed < 300; ++seed) {
+    CAPTURE(seed);
+    Random random{seed};
+    std::vector<Item> items = draw(random, 6, 2);
+    const double need = random.uniform(1, 12);
+    // Two fine-grained items: only the better is worth taking, save for its last fraction of a copy.
+    const double gain = std::pow(10, random.uniform(-8, -4));
+    const double rate = items[0].cost / items[0].gain * random.uniform(0.5, 2);
+    const std::vector<Item> lumps = items;
+    items.push_back({rate * gain, gain, 1'000'000'000});
+    items.push_back({rate * gain * 1.3, gain * 1.1, 1'000'000'000});
+    const Solution out = solve(items, need);
+    REQUIRE(out.proved);
+    check(items, need, out, out.cost);
+    CHECK(out.cost <= brute_force(lumps, need) * (1 + 2 * cost_tolerance));
+    Solution looked_up;
+    if (seed % 30 == 0 && Frontier{items}.lookup(need, looked_up)) check(items, need, looked_up, out.cost);
+  }
+}
+
+TEST_CASE("knapsack and frontier refuse bad input") {
+  CHECK_THROWS_WITH(solve({{1, 1}, {-1, 1}}, 1), contains("item 1"));
+  CHECK_THROWS_WITH(solve({{1, 0}}, 1), contains("gain 0"));
+  CHECK_THROWS_WITH(solve({{1, 1}}, missing), contains("not a number"));
+  CHECK_THROWS_WITH(Frontier({{missing, 1}}), contains("item 0"));
+}
+
+}  // namespace knapsack_test
