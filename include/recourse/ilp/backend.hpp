@@ -36,8 +36,8 @@ struct Answer {
   std::uint64_t nodes = 0;
 };
 
-/// An integer programming solver. It must be silent, safe to call from many threads at once, and err only on the
-/// side of accepting a point: `infeasible`, `optimal` and the bound are taken as proofs.
+/// An integer programming solver. It must be silent, safe to call from many threads at once, and err only on
+/// the side of accepting a point: `infeasible`, `optimal` and the bound are taken as proofs.
 template <class T>
 concept Backend = requires(const T& backend, const Program& program, const Limits& limits) {
   { backend.solve(program, limits) } -> std::same_as<Answer>;

@@ -41,23 +41,25 @@ struct Program {
   std::vector<Constraint> constraints;
 };
 
-/// Throws Error for NaN, an infinite cost or coefficient, a bound that is infinite on the wrong side, or a term
-/// that names no variable. Bounds that cross are not an error: they make the program infeasible.
+/// Throws Error for NaN, an infinite cost or coefficient, a bound that is infinite on the wrong side, or a
+/// term that names no variable. Bounds that cross are not an error: they make the program infeasible.
 inline void validate(const Program& program) {
-  const auto refuse = [](std::string_view kind, std::size_t index, const std::string& name, const auto&... why) {
+  const auto refuse = [](std::string_view kind, std::size_t index, const std::string& name,
+                         const auto&... why) {
     detail::fail("integer program: ", kind, " ", index, " '", name, "' ", why...);
   };
-  const auto usable = [](const auto& range) { return range.lower < infinity && range.upper > -infinity; };
+  const auto usable = [](double lower, double upper) { return lower < infinity && upper > -infinity; };
   for (std::size_t j = 0; j < program.variables.size(); ++j) {
     const Variable& variable = program.variables[j];
     if (!std::isfinite(variable.cost)) refuse("variable", j, variable.name, "has cost ", variable.cost);
-    if (!usable(variable)) {
+    if (!usable(variable.lower, variable.upper)) {
       refuse("variable", j, variable.name, "has bounds ", variable.lower, " and ", variable.upper);
     }
   }
   for (std::size_t i = 0; i < program.constraints.size(); ++i) {
     const Constraint& row = program.constraints[i];
-    if (!usable(row)) refuse("constraint", i, row.name, "has bounds ", row.lower, " and ", row.upper);
+    if (!usable(row.lower, row.upper))
+      refuse("constraint", i, row.name, "has bounds ", row.lower, " and ", row.upper);
     for (const Term& term : row.terms) {
       if (term.variable >= program.variables.size()) {
         refuse("constraint", i, row.name, "uses variable ", term.variable, ", which does not exist");

@@ -1,0 +1,123 @@
+#pragma once
+
+#include <interfaces/highs_c_api.h>
+
+#include <algorithm>
+#include <cstdint>
+#include <future>
+#include <limits>
+#include <memory>
+#include <utility>
+#include <vector>
+
+#include "recourse/core/budget.hpp"
+#include "recourse/ilp/backend.hpp"
+#include "recourse/ilp/drive.hpp"
+
+namespace recourse {
+namespace detail {
+
+inline bool load_highs(void* highs, const ilp::Program& program) {
+  std::vector<double> costs, lowers, uppers;
+  std::vector<HighsInt> kinds;
+  for (const ilp::Variable& variable : program.variables) {
+    costs.push_back(variable.cost);
+    lowers.push_back(variable.lower);
+    uppers.push_back(variable.upper);
+    kinds.push_back(variable.integer ? kHighsVarTypeInteger : kHighsVarTypeContinuous);
+  }
+  std::vector<double> row_lowers, row_uppers, coefficients;
+  std::vector<HighsInt> starts, columns;
+  for (const ilp::Constraint& row : program.constraints) {
+    row_lowers.push_back(row.lower);
+    row_uppers.push_back(row.upper);
+    starts.push_back(static_cast<HighsInt>(columns.size()));
+    for (const ilp::Term& term : row.terms) {
+      columns.push_back(static_cast<HighsInt>(term.variable));
+      coefficients.push_back(term.coefficient);
+    }
+  }
+  return Highs_passMip(highs, static_cast<HighsInt>(costs.size()), static_cast<HighsInt>(starts.size()),
+                       static_cast<HighsInt>(columns.size()), kHighsMatrixFormatRowwise,
+                       kHighsObjSenseMinimize, 0, costs.data(), lowers.data(), uppers.data(),
+                       row_lowers.data(), row_uppers.data(), starts.data(), columns.data(),
+                       coefficients.data(), kinds.data()) != kHighsStatusError;
+}
+
+inline void configure_highs(void* highs, Budget& budget) {
+  Highs_setBoolOptionValue(highs, "output_flag", 0);
+  Highs_setIntOptionValue(highs, "threads", 1);
+  Highs_setDoubleOptionValue(highs, "mip_rel_gap", 0);
+  Highs_setDoubleOptionValue(highs, "mip_abs_gap", 0);
+  Highs_setDoubleOptionValue(highs, "mip_feasibility_tolerance", 1e-8);
+  Highs_setDoubleOptionValue(highs, "small_matrix_value", 1e-12);
+  // This heuristic takes a fixed effort, many times what a small program needs in all.
+  Highs_setBoolOptionValue(highs, "mip_heuristic_run_feasibility_jump", 0);
+  if (const auto time = budget.time_left()) Highs_setDoubleOptionValue(highs, "time_limit", time->count());
+  if (const auto nodes = budget.nodes_left()) {
+    const auto most = static_cast<std::uint64_t>(std::numeric_limits<HighsInt>::max());
+    Highs_setIntOptionValue(highs, "mip_max_nodes", static_cast<HighsInt>(std::min(*nodes, most)));
+  }
+  const auto watch = [](int, const char*, const HighsCallbackDataOut*, HighsCallbackDataIn* reply,
+                        void* data) {
+    if (reply != nullptr) reply->user_interrupt = static_cast<Budget*>(data)->alive() ? 0 : 1;
+  };
+  Highs_setCallback(highs, watch, &budget);
+  Highs_startCallback(highs, kHighsCallbackMipInterrupt);
+  Highs_startCallback(highs, kHighsCallbackSimplexInterrupt);
+}
+
+inline ilp::Outcome highs_outcome(HighsInt status) {
+  if (status == kHighsModelStatusOptimal) return ilp::Outcome::optimal;
+  if (status == kHighsModelStatusInfeasible) return ilp::Outcome::infeasible;
+  const bool stopped = status == kHighsModelStatusTimeLimit || status == kHighsModelStatusSolutionLimit ||
+                       status == kHighsModelStatusInterrupt;
+  return stopped ? ilp::Outcome::stopped : ilp::Outcome::failed;
+}
+
+inline ilp::Answer search_with_highs(const ilp::Program& program, Budget& budget) {
+  const std::unique_ptr<void, void (*)(void*)> owner{Highs_create(), Highs_destroy};
+  void* const highs = owner.get();
+  configure_highs(highs, budget);
+  if (!load_highs(highs, program) || Highs_run(highs) == kHighsStatusError) {
+    return {.outcome = ilp::Outcome::failed};
+  }
+  ilp::Answer answer{.outcome = highs_outcome(Highs_getModelStatus(highs))};
+
+  HighsInt solution = kHighsSolutionStatusNone;
+  Highs_getIntInfoValue(highs, "primal_solution_status", &solution);
+  if (answer.outcome == ilp::Outcome::optimal || solution == kHighsSolutionStatusFeasible) {
+    Highs_getSolution(highs, answer.values.emplace(program.variables.size()).data(), nullptr, nullptr,
+                      nullptr);
+  }
+  // The count stays negative when there was no tree, and then the dual bound means nothing.
+  std::int64_t nodes = -1;
+  Highs_getInt64InfoValue(highs, "mip_node_count", &nodes);
+  if (nodes >= 0) {
+    answer.nodes = static_cast<std::uint64_t>(nodes);
+    if (answer.outcome == ilp::Outcome::stopped)
+      Highs_getDoubleInfoValue(highs, "mip_dual_bound", &answer.bound);
+  }
+  return answer;
+}
+
+/// The first solve on a thread fixes how many workers HiGHS has there, for good. A thread of its own keeps
+/// this solve to one worker, and leaves the host's choice alone.
+inline ilp::Answer run_highs(const ilp::Program& program, Budget budget) {
+  return std::async(std::launch::async, [&] { return search_with_highs(program, budget); }).get();
+}
+
+}  // namespace detail
+
+namespace ilp {
+
+/// The HiGHS solver, which is under the MIT licence. Link recourse::highs.
+struct Highs {
+  /// Throws Error for a program that `validate` refuses.
+  [[nodiscard]] Answer solve(const Program& program, const Limits& limits = {}) const {
+    return detail::solve_with(detail::run_highs, program, limits);
+  }
+};
+
+}  // namespace ilp
+}  // namespace recourse
