@@ -1,0 +1,235 @@
+#include "output.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <cerrno>
+#include <chrono>
+#include <csignal>
+#include <cstdio>
+#include <numeric>
+#include <system_error>
+
+#include "recourse/io/stream.hpp"
+
+namespace cli {
+
+using namespace recourse;
+
+namespace {
+
+std::atomic<const char*> unfinished_file{nullptr};
+
+extern "C" void remove_unfinished_file(int signal) {
+  if (const char* path = unfinished_file.load()) ::unlink(path);
+  std::signal(signal, SIG_DFL);
+  std::raise(signal);
+}
+
+void remove_on_signals(const char* path) {
+  unfinished_file = path;
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGPIPE, SIGABRT}) {
+    if (std::signal(signal, remove_unfinished_file) == SIG_IGN) std::signal(signal, SIG_IGN);
+  }
+  std::signal(SIGXFSZ, SIG_IGN);  // so that a limit on file size fails the write, like a full disk
+}
+
+bool is_same_file(const struct stat& file, const std::string& path) {
+  struct stat other {};
+  const int failed = path == "-" ? ::fstat(STDIN_FILENO, &other) : ::stat(path.c_str(), &other);
+  return failed == 0 && file.st_dev == other.st_dev && file.st_ino == other.st_ino;
+}
+
+/// A line on a terminal that counts people, once a run has lasted long enough to need it.
+class Progress {
+ public:
+  explicit Progress(const std::string& path) {
+    std::error_code unknown;
+    const std::uintmax_t size = std::filesystem::file_size(path, unknown);
+    if (!unknown) total_bytes_ = size;
+  }
+  Progress(const Progress&) = delete;
+  Progress& operator=(const Progress&) = delete;
+  ~Progress() { clear(); }
+
+  void advance(std::size_t people, std::size_t bytes) {
+    bytes_ += bytes;
+    const auto now = std::chrono::steady_clock::now();
+    if (!terminal_ || now - last_ < std::chrono::milliseconds{250}) return;
+    last_ = now;
+    shown_ = true;
+    const std::string share = total_bytes_ == 0 ? "" : detail::text(" (", 100 * bytes_ / total_bytes_, "%)");
+    std::fputs(detail::text("\rrecourse: ", people, " done", share, "\x1b[K").c_str(), stderr);
+  }
+
+  void clear() {
+    if (std::exchange(shown_, false)) std::fputs("\r\x1b[K", stderr);
+  }
+
+ private:
+  bool terminal_ = ::isatty(STDERR_FILENO) != 0;
+  bool shown_ = false;
+  std::uintmax_t bytes_ = 0;
+  std::uintmax_t total_bytes_ = 0;
+  std::chrono::steady_clock::time_point last_ = std::chrono::steady_clock::now();
+};
+
+struct Block {
+  std::string out;
+  std::vector<std::string> errors;
+  Tally tally;
+  std::size_t bytes = 0;
+};
+
+io::Answer invalid(std::string message) {
+  return {.result = {.status = Status::invalid_input, .message = std::move(message)}};
+}
+
+std::optional<io::Answer> guarded(const io::People& people, const io::Person& person, const Answerer& answer) {
+  if (!person.error.empty()) return invalid(person.error);
+  std::optional<io::Answer> out;
+  try {
+    out = answer(person);
+  } catch (const Error& error) {
+    out = invalid(error.what());
+  }
+  if (out && out->result.status == Status::invalid_input) {
+    out->result.message = detail::text(people.file().place(person.record), ": ", out->result.message);
+  }
+  return out;
+}
+
+}  // namespace
+
+void note(std::string_view words) {
+  std::fputs(detail::text("recourse: ", detail::printable(words), '\n').c_str(), stderr);
+}
+
+Output::Output(const std::string& path, const std::vector<std::string>& inputs) {
+  if (!path.empty() && path != "-" && path != "/dev/stdout") {
+    name_ = path;
+    struct stat old {};
+    const bool exists = ::stat(path.c_str(), &old) == 0;
+    if (exists && !S_ISREG(old.st_mode)) {
+      descriptor_ = ::open(path.c_str(), O_WRONLY);  // a device or a pipe cannot be replaced
+    } else {
+      if (exists && std::ranges::any_of(inputs, [&](const auto& input) { return is_same_file(old, input); })) {
+        throw WrongCall{path + " is also an input; write to another file"};
+      }
+      if (exists && ::access(path.c_str(), W_OK) != 0) fail();
+      target_ = exists ? std::filesystem::canonical(path) : std::filesystem::path{path};
+      const auto time = std::chrono::system_clock::now().time_since_epoch().count();
+      temporary_ = (target_.parent_path() / detail::text(".recourse-", ::getpid(), '-', time)).string();
+      remove_on_signals(temporary_.c_str());
+      descriptor_ = ::open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL, exists ? 0600 : 0666);
+      if (descriptor_ >= 0 && exists) ::fchmod(descriptor_, old.st_mode & 0777U);
+    }
+    if (descriptor_ < 0) {
+      unfinished_file = nullptr;
+      fail();
+    }
+  }
+  terminal_ = ::isatty(descriptor_) != 0;
+}
+
+Output::~Output() {
+  if (descriptor_ > STDERR_FILENO) ::close(descriptor_);
+  if (!temporary_.empty()) ::unlink(temporary_.c_str());
+  unfinished_file = nullptr;
+}
+
+void Output::write(std::string_view bytes) {
+  const std::string safe = terminal_ ? detail::printable(bytes, "\n\t") : std::string{};
+  if (terminal_) bytes = safe;
+  while (!bytes.empty()) {
+    const ssize_t written = ::write(descriptor_, bytes.data(), bytes.size());
+    if (written < 0 && errno != EINTR) fail();
+    if (written > 0) bytes.remove_prefix(static_cast<std::size_t>(written));
+  }
+}
+
+void Output::commit() {
+  if (temporary_.empty()) return;
+  if (::close(std::exchange(descriptor_, -1)) != 0 || ::rename(temporary_.c_str(), target_.c_str()) != 0) fail();
+  unfinished_file = nullptr;
+  temporary_.clear();
+}
+
+void Output::fail() const {
+  const std::string cause = std::generic_category().message(errno);
+  detail::fail("cannot write ", name_, ": ", cause);
+}
+
+void Printing::add_flags(std::vector<Flag>& flags) {
+  flags.push_back({"--format", &format, "text is for reading", false, {"text", "jsonl", "csv", "rows"}});
+  flags.push_back({"--out FILE", &out, "Write here; the file is replaced only by a complete one"});
+  flags.push_back({"--threads N", &threads, "Default: one per processor"});
+}
+
+io::Format Printing::chosen_format() const {
+  if (format == "jsonl") return io::Format::jsonl;
+  if (format == "csv") return io::Format::csv;
+  return format == "rows" ? io::Format::rows : io::Format::text;
+}
+
+std::size_t Tally::total() const { return std::accumulate(counts.begin(), counts.end(), std::size_t{0}); }
+
+std::string Tally::summary() const {
+  std::string out = detail::text(total(), total() == 1 ? " person" : " people");
+  const char* joint = ": ";
+  const auto add = [&](Status status, std::string_view words) {
+    if ((*this)[status] != 0) detail::append_all(out, std::exchange(joint, ", "), (*this)[status], ' ', words);
+  };
+  add(Status::approved, "already approved");
+  add(Status::optimal, "with a plan proved cheapest");
+  add(Status::feasible, "with a plan not proved cheapest");
+  add(Status::unverified, "with an unchecked suggestion");
+  add(Status::infeasible, "proved to have no plan");
+  add(Status::not_found, "with no plan found");
+  add(Status::invalid_input, "with unusable data");
+  return out;
+}
+
+Tally print_people(io::People& people, const Printing& printing, Output& output, const Print& print) {
+  constexpr std::size_t errors_shown = 10;
+  if (printing.threads > 1024U) throw WrongCall{"--threads is at most 1024"};
+  Progress progress{people.file().name()};
+  Tally tally;
+  std::size_t errors = 0;
+  const auto work = [&](const io::Person& person, Block& block) {
+    std::string error;
+    if (const auto status = print(person, block.out, error)) ++block.tally[*status];
+    if (!error.empty()) block.errors.push_back(std::move(error));
+    block.bytes += person.record.line.text.size() + 1;
+  };
+  const auto deliver = [&](const Block& block) {
+    if (output.on_terminal() || !block.errors.empty()) progress.clear();
+    output.write(block.out);
+    for (const std::string& error : block.errors) {
+      if (++errors <= errors_shown) note(error);
+    }
+    for (std::size_t i = 0; i < tally.counts.size(); ++i) tally.counts.at(i) += block.tally.counts.at(i);
+    progress.advance(tally.total(), block.bytes);
+  };
+  io::stream<Block>(people, printing.threads.value_or(0), work, deliver);
+  progress.clear();
+  if (errors > errors_shown) note(detail::text("and ", errors - errors_shown, " more bad rows"));
+  return tally;
+}
+
+Tally answer_people(io::People& people, const io::ResultWriter& writer, const Printing& printing,
+                    Output& output, const Answerer& answer) {
+  output.write(writer.header());
+  const auto print = [&](const io::Person& person, std::string& out, std::string& error) {
+    const std::optional<io::Answer> found = guarded(people, person, answer);
+    if (!found) return std::optional<Status>{};
+    writer.write(out, person, *found);
+    if (found->result.status == Status::invalid_input) error = found->result.message;
+    return std::optional{found->result.status};
+  };
+  return print_people(people, printing, output, print);
+}
+
+}  // namespace cli

@@ -1,0 +1,274 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <cmath>
+#include <cstddef>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "recourse/core/action.hpp"
+#include "recourse/core/plan.hpp"
+#include "recourse/core/request.hpp"
+#include "recourse/core/schema.hpp"
+#include "recourse/io/escape.hpp"
+
+// Results in words. This header needs only the standard library.
+
+namespace recourse {
+namespace io {
+
+struct AdviceOptions {
+  double cut_off = 0.5;           ///< A probability gets enough digits to show which side of this it is on.
+  bool graded = true;             ///< False for a model that says only yes or no.
+  std::string second_cost;        ///< If not empty, the plans are a Pareto set and this names their other cost.
+  std::span<const Price> prices;  ///< This person's own.
+};
+
+}  // namespace io
+
+namespace detail {
+
+/// Rounds to `digits` significant digits, but never to fewer than `decimals` after the point.
+inline void append_rounded(std::string& out, double number, int digits, int decimals = 0) {
+  const double size = std::abs(number);
+  if (!(size > 1e-15 && size < 1e15)) return append(out, number);
+  double unit = 1;
+  const double least = std::pow(10, digits - 1);
+  for (int i = 0; i < decimals || size * unit < least; ++i) unit *= 10;
+  append(out, std::rint(number * unit) / unit);
+}
+
+inline void append_cost(std::string& out, double cost) { append_rounded(out, cost, 3, 2); }
+
+inline void append_percent(std::string& out, double probability, double cut_off) {
+  if (probability < 5e-4 && cut_off > 1e-3) return append(out, "under 0.1%");
+  if (probability > 1 - 5e-4 && cut_off < 1 - 1e-3) return append(out, "over 99.9%");
+  double unit = 1e3;
+  while (unit < 1e9 && std::rint(probability * unit) == std::rint(cut_off * unit)) unit *= 10;
+  append_all(out, std::rint(probability * unit) / (unit / 100), '%');
+}
+
+/// Writes the advice for one person.
+class AdviceWriter {
+ public:
+  AdviceWriter(std::string& out, const Schema& schema, const Catalog& catalog, const io::AdviceOptions& options)
+      : out_{out}, schema_{schema}, catalog_{catalog}, options_{options} {}
+
+  void write(const Result& result, const Diagnosis* diagnosis) {
+    if (result.status == Status::invalid_input) return sentence("could not be used: ", result.message);
+    if (result.status == Status::unverified) {
+      out_ += "a suggestion that no model has checked.\n";
+    } else {
+      out_ += result.status == Status::approved ? "approved" : "refused";
+      if (shows(result.probability_before)) percent(" (probability ", result.probability_before, ")");
+      out_ += result.status == Status::approved ? "; nothing to do.\n" : ".\n";
+    }
+    if (result.status == Status::approved) return;
+    if (result.plan) return plans(result);
+    if (result.status == Status::infeasible) {
+      out_ += "  No plan exists under these rules (proved).\n";
+      if (diagnosis != nullptr) why_not(*diagnosis);
+    } else if (result.status == Status::not_found && !result.message.empty()) {
+      sentence("  No plan was found, though one may exist: ", result.message);
+      bound(result);
+    }
+  }
+
+ private:
+  static constexpr std::size_t width = 100;
+  static constexpr std::size_t changes_shown = 6;
+
+  [[nodiscard]] bool shows(double probability) const { return options_.graded && !is_missing(probability); }
+
+  void percent(std::string_view before, double probability, std::string_view after) {
+    out_ += before;
+    append_percent(out_, probability, options_.cut_off);
+    out_ += after;
+  }
+
+  void sentence(std::string_view opening, std::string_view words) {
+    out_ += opening;
+    append_printable(out_, words);
+    out_ += words.ends_with('?') || words.ends_with('.') ? "\n" : ".\n";
+  }
+
+  void bound(const Result& result) {
+    if (!result.lower_bound || !(*result.lower_bound > 0) || !std::isfinite(*result.lower_bound)) return;
+    out_ += "  No plan costs less than ";
+    append_cost(out_, *result.lower_bound);
+    out_ += ".\n";
+  }
+
+  void plans(const Result& result) {
+    const bool proved = result.status == Status::optimal;
+    plan(proved ? "Cheapest plan (proved)"
+         : result.status == Status::feasible ? "Valid plan (not proved cheapest)"
+                                             : "Suggested plan",
+         *result.plan, result.status != Status::unverified);
+    for (std::size_t i = 0; i < result.alternatives.size(); ++i) {
+      plan(text(options_.second_cost.empty() ? "Alternative " : "Trade-off ", i + 1), result.alternatives[i],
+           result.status != Status::unverified);
+    }
+    if (!proved) bound(result);
+    if (!result.message.empty()) sentence("  Note: ", result.message);
+  }
+
+  void plan(std::string_view title, const Plan& plan, bool checked) {
+    append_all(out_, "  ", title);
+    if (!is_missing(plan.cost)) append_cost(out_ += ", cost ", plan.cost);
+    if (!options_.second_cost.empty()) {
+      append_printable(out_ += ", ", options_.second_cost);
+      append_cost(out_ += ' ', plan.second_cost);
+    }
+    out_ += ":\n";
+    const bool itemised = plan.actions.size() + plan.adjustments.size() > 1 && !is_missing(plan.cost);
+    const auto finish = [&](double cost) {
+      if (itemised) append_cost(out_ += " (cost ", cost);
+      out_ += itemised ? ")\n" : "\n";
+    };
+    for (const TakenAction& taken : plan.actions) finish(action(taken));
+    for (const Adjustment& each : plan.adjustments) finish(adjustment(each, plan));
+    outcome(plan);
+    if (checked && shows(plan.probability)) percent("    Then approved (probability ", plan.probability, ").\n");
+  }
+
+  /// Returns what it costs this person.
+  double action(const TakenAction& taken) {
+    const NamedAction& named = catalog_[taken.action];
+    const double times = std::abs(static_cast<double>(taken.times));
+    out_ += taken.times < 0 ? "    - Remove: " : named.is_signed ? "    - Add: " : "    - ";
+    append_printable(out_, named.name);
+    if (!named.unit.empty()) {
+      out_ += ", ";
+      if (times > 1) append_all(out_, times, " x ");
+      append_printable(out_, named.unit);
+    } else if (times > 1) {
+      append_all(out_, ", ", times, " times");
+    }
+    const auto own = std::ranges::find(options_.prices, named.name, &Price::action);
+    return times * (own == options_.prices.end() ? named.cost : own->cost);
+  }
+
+  double adjustment(const Adjustment& move, const Plan& plan) {
+    const Feature& feature = schema_[move.feature];
+    const bool quantity = !feature.has_levels() && feature.type != Type::binary && !is_missing(move.from);
+    out_ += !quantity ? "    - Change " : move.to > move.from ? "    - Raise " : "    - Lower ";
+    append_printable(out_, feature.name);
+    const auto end = std::ranges::find(plan.changes, move.feature, &Change::feature);
+    const bool alone = end != plan.changes.end() && end->to == move.to;
+    if (quantity) {
+      const double amount = tidy(std::abs(move.to - move.from), std::abs(move.from));
+      append_all(out_, alone ? " by " : " by a further ", amount, alone ? "," : "");
+    }
+    if (!quantity || alone) {
+      append_all(out_, " from ", exact(feature, move.from), " to ", exact(feature, move.to));
+    }
+    return move.cost;
+  }
+
+  static std::string exact(const Feature& feature, double value) {
+    return is_missing(value) ? "unknown" : printable(feature.format(value));
+  }
+
+  [[nodiscard]] std::string describe(const Change& change) const {
+    const Feature& feature = schema_[change.feature];
+    std::string words = printable(feature.name);
+    if (feature.has_levels() || is_missing(change.from) || is_missing(change.to)) {
+      append_all(words, ' ', exact(feature, change.from), " -> ", exact(feature, change.to));
+    } else {
+      const double size = std::max(std::abs(change.from), std::abs(change.to));
+      const int digits = std::abs(change.to - change.from) < 1e-3 * size ? 12 : 4;
+      append_rounded(words += ' ', change.from, digits);
+      append_rounded(words += " -> ", change.to, digits);
+    }
+    return words;
+  }
+
+  /// What changes, other than what the adjustments have just said. Of many numbers, those that move most for
+  /// their size are shown.
+  void outcome(const Plan& plan) {
+    std::vector<std::string> gained;
+    std::vector<std::string> lost;
+    std::vector<std::pair<double, const Change*>> moved;
+    for (const Change& change : plan.changes) {
+      const auto said = [&](const Adjustment& a) { return a.feature == change.feature && a.to == change.to; };
+      if (std::ranges::any_of(plan.adjustments, said)) continue;
+      const Feature& feature = schema_[change.feature];
+      if (feature.type == Type::binary) {
+        (change.to == 1 ? gained : lost).push_back(printable(feature.name));
+        continue;
+      }
+      const double share = std::abs(change.to - change.from) / (std::abs(change.from) + std::abs(change.to));
+      moved.emplace_back(feature.has_levels() || is_missing(share) ? -2 : -share, &change);
+    }
+    const std::size_t shown = moved.size() > changes_shown + 2 ? changes_shown : moved.size();
+    if (shown < moved.size()) std::ranges::sort(moved);
+    std::vector<std::string> items;
+    items.reserve(shown + 1);
+    for (std::size_t i = 0; i < shown; ++i) items.push_back(describe(*moved[i].second));
+    if (shown < moved.size()) items.push_back(text("and ", moved.size() - shown, " smaller changes"));
+    list("    Gains:", gained);
+    list("    Loses:", lost);
+    list("    As a result:", items);
+  }
+
+  void why_not(const Diagnosis& diagnosis) {
+    if (shows(diagnosis.best_probability.value_or(missing))) {
+      percent(diagnosis.proved ? "    The highest probability within reach is "
+                               : "    The highest probability found is ",
+              *diagnosis.best_probability, "");
+      append_rounded(out_ += "; approval needs more than ", 100 * options_.cut_off, 9);
+      out_ += "%.\n";
+    }
+    std::vector<std::string> items;
+    items.reserve(diagnosis.unmet.size());
+    for (const std::size_t feature : diagnosis.unmet) items.push_back(printable(schema_[feature].name));
+    list("    At best, still short on:", items);
+    if (!diagnosis.blocking_rules.empty()) {
+      out_ += diagnosis.blocking_rules.size() == 1 ? "    There would be a plan without this rule:\n"
+                                                   : "    There would be a plan without all of these rules:\n";
+      for (const std::string& rule : diagnosis.blocking_rules) append_all(out_, "      ", printable(rule), '\n');
+    } else if (diagnosis.proved) {
+      out_ += "    Lifting the rules would not help: what they can do is not enough.\n";
+    }
+  }
+
+  void list(std::string_view title, const std::vector<std::string>& items) {
+    if (items.empty()) return;
+    std::size_t line = out_.size();
+    out_ += title;
+    for (const std::string& item : items) {
+      if (out_.size() - line + item.size() + 2 > width && &item != items.data()) {
+        line = out_.size() + 1;
+        out_ += "\n     ";
+      }
+      append_all(out_, ' ', item, &item == &items.back() ? ".\n" : ",");
+    }
+  }
+
+  std::string& out_;
+  const Schema& schema_;
+  const Catalog& catalog_;
+  const io::AdviceOptions& options_;
+};
+
+}  // namespace detail
+
+namespace io {
+
+/// A result as advice that a person can follow, in lines. It reads on from their name: "refused (probability
+/// 41.2%)...". Costs and consequences are rounded for reading; the values to aim for are exact.
+inline std::string advice(const Schema& schema, const Catalog& catalog, const Result& result,
+                          const AdviceOptions& options = {}, const Diagnosis* diagnosis = nullptr) {
+  std::string out;
+  detail::AdviceWriter{out, schema, catalog, options}.write(result, diagnosis);
+  return out;
+}
+
+}  // namespace io
+}  // namespace recourse

@@ -1,0 +1,144 @@
+#pragma once
+
+#include <csv.h>
+
+#include <algorithm>
+#include <cstddef>
+#include <cstring>
+#include <initializer_list>
+#include <new>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "recourse/core/condition.hpp"
+
+namespace recourse {
+namespace io {
+
+/// The cells of one CSV record, in buffers that serve the next record too. One per thread.
+class Cells {
+ public:
+  Cells() {
+    csv_init(&parser_, CSV_STRICT | CSV_STRICT_FINI);
+    csv_set_blk_size(&parser_, std::size_t{1} << 14U);
+  }
+  Cells(const Cells&) = delete;
+  Cells& operator=(const Cells&) = delete;
+  ~Cells() { csv_free(&parser_); }
+
+  /// False for a quote out of place; the cells before it are still there.
+  bool parse(std::string_view record, char delimiter) {
+    // Room for the worst case is made first, since nothing may throw through the C parser.
+    if (letters_.size() <= record.size()) {
+      letters_.resize(record.size() + 1);
+      ends_.resize(record.size() + 3);
+    }
+    size_ = 0;
+    csv_set_delim(&parser_, static_cast<unsigned char>(delimiter));
+    if (csv_parse(&parser_, record.data(), record.size(), add, nullptr, this) == record.size() &&
+        csv_fini(&parser_, add, nullptr, this) == 0) {
+      return true;
+    }
+    if (csv_error(&parser_) != CSV_EPARSE) throw std::bad_alloc{};
+    csv_set_opts(&parser_, 0);  // only a lenient finish resets the parser
+    csv_fini(&parser_, nullptr, nullptr, nullptr);
+    csv_set_opts(&parser_, CSV_STRICT | CSV_STRICT_FINI);
+    return false;
+  }
+
+  [[nodiscard]] std::size_t size() const { return size_; }
+
+  /// Without the spaces around it; empty past the last cell.
+  std::string_view operator[](std::size_t column) const {
+    if (column >= size_) return {};
+    const std::string_view cell{letters_.data() + ends_[column], ends_[column + 1] - ends_[column]};
+    return cell.empty() || (cell.front() > ' ' && cell.back() > ' ') ? cell : detail::trim(cell);
+  }
+
+ private:
+  static void add(void* letters, std::size_t length, void* self) {
+    Cells& cells = *static_cast<Cells*>(self);
+    const std::size_t start = cells.ends_[cells.size_];
+    if (length != 0) std::memcpy(cells.letters_.data() + start, letters, length);
+    cells.ends_[++cells.size_] = start + length;
+  }
+
+  csv_parser parser_{};
+  std::vector<char> letters_;
+  std::vector<std::size_t> ends_;
+  std::size_t size_ = 0;
+};
+
+}  // namespace io
+
+namespace detail {
+
+inline bool is_one_of(std::string_view cell, std::initializer_list<std::string_view> words) {
+  return std::ranges::any_of(words, [&](std::string_view word) { return equal_but_case(cell, word); });
+}
+
+inline bool is_blank(std::string_view cell) {
+  return cell.empty() || is_one_of(cell, {"NA", "N/A", "#N/A", "<NA>", "null"});
+}
+
+inline bool is_digit(char c) { return c >= '0' && c <= '9'; }
+
+/// Whether the mark in a number might separate thousands, as in 1,234 but not 0,234 or 1,23.
+inline bool might_group(std::string_view cell, char mark) {
+  if (cell.starts_with('-') || cell.starts_with('+')) cell.remove_prefix(1);
+  if (cell.size() < 5 || cell.size() > 7 || cell[0] == '0' || cell[cell.size() - 4] != mark) return false;
+  return static_cast<std::size_t>(std::ranges::count_if(cell, is_digit)) == cell.size() - 1;
+}
+
+/// A number with a decimal comma or a typographic minus sign.
+inline std::optional<double> to_local_number(std::string_view cell) {
+  constexpr std::string_view minus = "\xE2\x88\x92";
+  std::string plain = cell.starts_with(minus) ? text('-', cell.substr(minus.size())) : std::string{cell};
+  std::ranges::replace(plain, ',', '.');
+  return to_number(plain);
+}
+
+/// A cell for a message, cut short if it runs on.
+inline std::string excerpt(std::string_view cell) {
+  return cell.size() > 60 ? text('\'', cell.substr(0, 60), "...'") : text('\'', cell, '\'');
+}
+
+/// The number in a cell that is not blank. `decimal` is the file's decimal mark, or 0 where it is not known.
+inline double cell_number(std::string_view cell, char decimal) {
+  if (cell.size() == 1 && is_digit(cell[0])) return cell[0] - '0';
+  std::optional<double> number = to_number(cell);
+  if (number && decimal == '.') return *number;
+  if (!number) number = to_local_number(cell);
+  for (const char mark : {'.', ','}) {
+    if (mark != decimal && might_group(cell, mark)) {
+      fail(excerpt(cell), " is ambiguous, as the '", mark, "' may mark thousands or decimals; save the file ",
+           "with no thousands separators, or write a decimal as '", cell, "0'");
+    }
+  }
+  if (number) return *number;
+  if (is_one_of(cell, {"true", "yes"})) return 1;
+  if (is_one_of(cell, {"false", "no"})) return 0;
+  if (is_one_of(cell, {"nan", "-nan", "inf", "-inf", "+inf", "infinity", "-infinity"})) {
+    fail(excerpt(cell), " is not a finite number; leave the cell empty if the value is not known");
+  }
+  fail(excerpt(cell), " is not a number",
+       std::ranges::any_of(cell, is_digit) ? "; write it with no unit and no thousands separators" : "");
+}
+
+/// A name without its letter case, spaces and underscores.
+inline std::string fold(std::string_view name) {
+  std::string out;
+  for (std::size_t i = 0; i < name.size(); ++i) {
+    if (name.substr(i).starts_with("\xC2\xA0")) {
+      ++i;
+    } else if (std::string_view{" _\t\n"}.find(name[i]) == std::string_view::npos) {
+      out += lower(name[i]);
+    }
+  }
+  return out;
+}
+
+}  // namespace detail
+}  // namespace recourse

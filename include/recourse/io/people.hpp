@@ -1,0 +1,205 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "recourse/core/request.hpp"
+#include "recourse/core/schema.hpp"
+#include "recourse/io/csv.hpp"
+#include "recourse/io/rules_file.hpp"
+
+namespace recourse {
+namespace detail {
+
+/// Splits at each `sign` that no backslash escapes. The parts keep their backslashes.
+inline std::vector<std::string_view> split_unescaped(std::string_view words, char sign) {
+  std::vector<std::string_view> parts;
+  std::size_t start = 0;
+  for (std::size_t i = 0; i <= words.size(); ++i) {
+    if (i + 1 < words.size() && words[i] == '\\') {
+      ++i;
+    } else if (i == words.size() || words[i] == sign) {
+      parts.push_back(trim(words.substr(start, i - start)));
+      start = i + 1;
+    }
+  }
+  return parts;
+}
+
+inline std::string unescaped(std::string_view words) {
+  std::string out;
+  for (std::size_t i = 0; i < words.size(); ++i) out += words[words[i] == '\\' && i + 1 < words.size() ? ++i : i];
+  return out;
+}
+
+inline std::vector<std::string_view> listed_in(std::string_view cell) {
+  if (is_blank(cell)) return {};
+  std::vector<std::string_view> parts = split_unescaped(cell, '|');
+  std::erase(parts, std::string_view{});
+  return parts;
+}
+
+/// A level that is named NA is that level, not a missing value.
+inline double cell_value(const io::CsvFile& file, const Feature& feature, std::string_view cell) {
+  if (!feature.has_levels()) return file.number(cell);
+  const auto level = std::ranges::find(feature.levels, cell);
+  if (level != feature.levels.end()) return feature.numbers[static_cast<std::size_t>(level - feature.levels.begin())];
+  if (is_blank(cell)) return missing;
+  if (to_local_number(cell)) return feature.encode(file.number(cell));
+  return feature.encode(std::string{unguarded(cell)});
+}
+
+}  // namespace detail
+
+namespace io {
+
+/// One row of a people file.
+struct Person {
+  Record record;
+  std::string id;
+  std::vector<double> values;  ///< In schema order.
+  Request request;             ///< What the `[person]` columns say.
+  std::string error;           ///< If not empty, why the row cannot be used.
+};
+
+/// Opens a file of people, expecting the schema's features and the columns that the rules name.
+inline CsvFile open_people(const std::string& path, const Schema& schema, const RulesFile& rules = {}) {
+  std::vector<std::string> expected;
+  for (std::size_t i = 0; i < schema.size(); ++i) expected.push_back(schema[i].name);
+  if (!rules.id.empty()) expected.push_back(rules.id);
+  return {path, expected};
+}
+
+/// Reads people one at a time. `next` is for one thread; `file().next` and `read` split its work, so that any
+/// number of threads can do the second half.
+class People {
+ public:
+  /// Throws for a missing column. That of a derived feature is optional.
+  People(CsvFile file, Schema schema, const RulesFile& rules = {})
+      : file_{std::move(file)}, schema_{std::move(schema)} {
+    for (std::size_t i = 0; i < schema_.size(); ++i) columns_.push_back(column_for(schema_[i]));
+    const auto named = [&](const std::string& name) {
+      return name.empty() ? std::nullopt : std::optional{file_.column(name)};
+    };
+    id_ = named(rules.id);
+    withheld_ = named(rules.person.withheld);
+    frozen_ = named(rules.person.frozen);
+    prices_ = named(rules.person.prices);
+    for (const auto& [feature, name] : rules.person.min) {
+      bounds_.push_back({schema_.index(feature), file_.column(name), &Bounds::min});
+    }
+    for (const auto& [feature, name] : rules.person.max) {
+      bounds_.push_back({schema_.index(feature), file_.column(name), &Bounds::max});
+    }
+  }
+
+  People(const std::string& path, const Schema& schema, const RulesFile& rules = {})
+      : People{open_people(path, schema, rules), schema, rules} {}
+
+  [[nodiscard]] CsvFile& file() { return file_; }
+  [[nodiscard]] const CsvFile& file() const { return file_; }
+  [[nodiscard]] const Schema& schema() const { return schema_; }
+  [[nodiscard]] bool has_ids() const { return id_.has_value(); }
+  [[nodiscard]] std::optional<std::size_t> column(std::size_t feature) const { return columns_[feature]; }
+
+  /// Fills in `person` from its `record`. A bad row sets `error` and does not throw.
+  void read(Person& person, Cells& cells) const {
+    person.error.clear();
+    person.request = {};
+    person.values.assign(schema_.size(), missing);
+    try {
+      file_.split(person.record, cells);
+      for (std::size_t i = 0; i < columns_.size(); ++i) {
+        if (columns_[i]) person.values[i] = value(person.record, cells, *columns_[i], i);
+      }
+      read_request(person, cells);
+    } catch (const Error& error) {
+      person.error = error.what();
+    }
+    person.id = id_ ? cells[*id_] : std::string_view{};
+  }
+
+  bool next(Person& person, Cells& cells) {
+    if (!file_.next(person.record)) return false;
+    read(person, cells);
+    return true;
+  }
+
+  /// The values of everyone left. Throws at the first bad row.
+  std::vector<std::vector<double>> read_all() {
+    std::vector<std::vector<double>> all;
+    Cells cells;
+    for (Person person; next(person, cells);) {
+      if (!person.error.empty()) throw Error{person.error};
+      all.push_back(person.values);
+    }
+    return all;
+  }
+
+ private:
+  struct BoundColumn {
+    std::size_t feature;
+    std::size_t column;
+    std::optional<double> Bounds::*side;
+  };
+
+  [[nodiscard]] std::optional<std::size_t> column_for(const Feature& feature) const {
+    const auto found = file_.find(feature.name);
+    if (found || feature.derived) return found;
+    const std::string category = feature.name.substr(0, feature.name.find('='));
+    if (file_.find(category)) {
+      detail::fail(file_.name(), ": the model reads '", feature.name, "', so the rules must list the values of '",
+                   category, "'; `recourse init` drafts them");
+    }
+    return file_.column(feature.name);
+  }
+
+  [[nodiscard]] double value(const Record& record, const Cells& cells, std::size_t column,
+                             std::size_t feature) const {
+    return file_.at(record, column, [&] { return detail::cell_value(file_, schema_[feature], cells[column]); });
+  }
+
+  [[nodiscard]] Price price(std::string_view part) const {
+    const std::vector<std::string_view> sides = detail::split_unescaped(part, '=');
+    const double cost = sides.size() == 2 ? file_.number(sides[1]) : missing;
+    if (!(cost >= 0)) detail::fail(detail::excerpt(part), " is not action=cost, with a cost of 0 or more");
+    return {detail::unescaped(sides[0]), cost};
+  }
+
+  void read_request(Person& person, const Cells& cells) const {
+    Request& request = person.request;
+    const auto for_parts = [&](std::optional<std::size_t> column, const auto& add) {
+      if (!column) return;
+      file_.at(person.record, *column, [&] { std::ranges::for_each(detail::listed_in(cells[*column]), add); });
+    };
+    for_parts(withheld_, [&](std::string_view part) { request.withheld.push_back(detail::unescaped(part)); });
+    for_parts(frozen_, [&](std::string_view part) {
+      request.frozen.push_back(schema_[schema_.index(detail::unescaped(part))].name);
+    });
+    for_parts(prices_, [&](std::string_view part) { request.prices.push_back(price(part)); });
+    for (const auto& [feature, column, side] : bounds_) {
+      const double bound = value(person.record, cells, column, feature);
+      if (is_missing(bound)) continue;
+      auto found = std::ranges::find(request.bounds, schema_[feature].name, &Bounds::feature);
+      if (found == request.bounds.end()) found = request.bounds.insert(found, {schema_[feature].name});
+      (*found).*side = bound;
+    }
+  }
+
+  CsvFile file_;
+  Schema schema_;
+  std::vector<std::optional<std::size_t>> columns_;
+  std::optional<std::size_t> id_;
+  std::optional<std::size_t> withheld_;
+  std::optional<std::size_t> frozen_;
+  std::optional<std::size_t> prices_;
+  std::vector<BoundColumn> bounds_;
+};
+
+}  // namespace io
+}  // namespace recourse

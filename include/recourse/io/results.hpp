@@ -1,0 +1,250 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <cstdlib>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "recourse/io/advice.hpp"
+#include "recourse/io/people.hpp"
+
+namespace recourse::io {
+
+enum class Format { text, jsonl, csv, rows };
+
+/// All that is printed for one person.
+struct Answer {
+  Result result;
+  std::optional<Diagnosis> diagnosis;
+  std::optional<std::string> label;  ///< A plan's identifier: `plan` in jsonl and csv.
+  std::string extra_json;            ///< Further members, each behind a comma: `, "valid": true`.
+  std::vector<std::string> notes;    ///< Further lines of text.
+};
+
+struct WriterOptions {
+  Format format = Format::text;
+  AdviceOptions advice;
+  bool ranked = false;  ///< csv gets a line per plan, and a column `rank`.
+};
+
+/// Prints answers in one of the formats of docs/command.md, from any number of threads. It needs no model; a
+/// cost or probability that is `missing` is left out. `people` and `catalog` must outlive it.
+class ResultWriter {
+ public:
+  ResultWriter(const People& people, const Catalog& catalog, WriterOptions options)
+      : people_{people}, schema_{people.schema()}, catalog_{catalog}, options_{std::move(options)} {
+    for (std::size_t i = 0; i < schema_.size_with_variables(); ++i) {
+      json_openings_.push_back(detail::text("{\"feature\": ", detail::quoted(schema_[i].name), ", \"from\": "));
+    }
+  }
+
+  [[nodiscard]] std::string header() const {
+    if (options_.format == Format::rows) return people_.file().header() + '\n';
+    if (options_.format != Format::csv) return {};
+    return detail::text("row,id,status,cost,lower_bound,plan", options_.ranked ? ",rank" : "",
+                        pareto() ? ",second_cost\n" : "\n");
+  }
+
+  /// Appends to `out`.
+  void write(std::string& out, const Person& person, const Answer& answer) const {
+    if (options_.format == Format::text) write_text(out, person, answer);
+    if (options_.format == Format::jsonl) write_json(out, person, answer);
+    if (options_.format == Format::csv) write_csv(out, person, answer);
+    if (options_.format == Format::rows) write_row(out, person, answer.result);
+  }
+
+  /// A plan as in a history file: `action`, `action*2` and `feature=final value`, joined by |.
+  [[nodiscard]] std::string parts(const Plan& plan) const {
+    std::string out;
+    const auto add = [&](std::string_view before, std::string_view name) {
+      out += before;
+      for (const char c : name) {
+        if (c == '|' || c == '*' || c == '=' || c == '\\') out += '\\';
+        out += c;
+      }
+    };
+    for (const TakenAction& taken : plan.actions) {
+      add(out.empty() ? "" : "|", catalog_[taken.action].name);
+      if (taken.times != 1) detail::append_all(out, '*', taken.times);
+    }
+    for (const Adjustment& move : plan.adjustments) {
+      const Feature& feature = schema_[move.feature];
+      const auto end = std::ranges::find(plan.changes, move.feature, &Change::feature);
+      const double unlisted = move.feature < schema_.size() && !plan.changes.empty() ? move.from : move.to;
+      add(out.empty() ? "" : "|", feature.name);
+      add("=", feature.format(end == plan.changes.end() ? unlisted : end->to));
+    }
+    return out;
+  }
+
+ private:
+  [[nodiscard]] bool pareto() const { return !options_.advice.second_cost.empty(); }
+
+  void write_text(std::string& out, const Person& person, const Answer& answer) const {
+    if (person.id.empty()) {
+      detail::append_all(out, "Row ", person.record.row, ": ");
+    } else {
+      detail::append_printable(out, person.id);
+      detail::append_all(out, " (row ", person.record.row, "): ");
+    }
+    AdviceOptions advice = options_.advice;
+    advice.prices = person.request.prices;
+    detail::AdviceWriter{out, schema_, catalog_, advice}.write(answer.result,
+                                                               answer.diagnosis ? &*answer.diagnosis : nullptr);
+    if (answer.label) detail::append_all(out, "  Plan: ", detail::printable(*answer.label), '\n');
+    for (const std::string& note : answer.notes) detail::append_all(out, "  ", detail::printable(note), '\n');
+    out += '\n';
+  }
+
+  template <class Items, class Write>
+  static void json_list(std::string& out, std::string_view key, const Items& items, const Write& write) {
+    detail::append_all(out, ", \"", key, "\": [");
+    for (const auto& item : items) {
+      if (&item != items.data()) out += ", ";
+      write(item);
+    }
+    out += ']';
+  }
+
+  static void json_number(std::string& out, std::string_view key, double number) {
+    if (std::isfinite(number)) detail::append_all(out, ", \"", key, "\": ", number);
+  }
+
+  /// A level is its name, unless the rules list it as a number.
+  static void json_value(std::string& out, const Feature& feature, double value) {
+    if (!feature.has_levels() || is_missing(value)) return detail::append_json(out, value);
+    const std::string level = feature.format(value);
+    if (level == detail::text(value)) return detail::append(out, level);
+    detail::append_json(out, level);
+  }
+
+  void json_move(std::string& out, std::size_t feature, double from, double to) const {
+    json_value(out += json_openings_[feature], schema_[feature], from);
+    json_value(out += ", \"to\": ", schema_[feature], to);
+  }
+
+  /// The members of a plan that follow its cost.
+  void json_plan(std::string& out, const Plan& plan) const {
+    json_list(out, "actions", plan.actions, [&](const TakenAction& taken) {
+      detail::append_json(out += "{\"name\": ", catalog_[taken.action].name);
+      detail::append_all(out, ", \"times\": ", taken.times, '}');
+    });
+    json_list(out, "adjustments", plan.adjustments, [&](const Adjustment& move) {
+      json_move(out, move.feature, move.from, move.to);
+      json_number(out, "cost", move.cost);
+      out += '}';
+    });
+    json_list(out, "changes", plan.changes, [&](const Change& change) {
+      json_move(out, change.feature, change.from, change.to);
+      out += '}';
+    });
+  }
+
+  void json_diagnosis(std::string& out, const Diagnosis& diagnosis) const {
+    json_number(out, "best_probability", diagnosis.best_probability.value_or(missing));
+    json_list(out, "unmet", diagnosis.unmet, [&](std::size_t i) { detail::append_json(out, schema_[i].name); });
+    json_list(out, "blocking_rules", diagnosis.blocking_rules,
+              [&](const std::string& rule) { detail::append_json(out, rule); });
+    out += diagnosis.proved ? ", \"diagnosis_proved\": true" : ", \"diagnosis_proved\": false";
+  }
+
+  static double cost_of(const Result& result) {
+    return result.plan ? result.plan->cost : result.status == Status::approved ? 0 : missing;
+  }
+
+  void write_json(std::string& out, const Person& person, const Answer& answer) const {
+    const Result& result = answer.result;
+    detail::append_all(out, "{\"row\": ", person.record.row);
+    if (people_.has_ids()) detail::append_json(out += ", \"id\": ", person.id);
+    detail::append_all(out, ", \"status\": \"", to_string(result.status), "\", \"cost\": ");
+    detail::append_json(out, cost_of(result));
+    json_number(out, "lower_bound", result.lower_bound.value_or(missing));
+    if (pareto() && result.plan) json_number(out, "second_cost", result.plan->second_cost);
+    if (answer.label) detail::append_json(out += ", \"plan\": ", *answer.label);
+    json_plan(out, result.plan ? *result.plan : no_plan_);
+    json_number(out, "probability_before", result.probability_before);
+    if (result.plan) json_number(out, "probability_after", result.plan->probability);
+    if (!result.alternatives.empty() || options_.ranked) {
+      json_list(out, "alternatives", result.alternatives, [&](const Plan& plan) {
+        detail::append_json(out += "{\"cost\": ", plan.cost);
+        if (pareto()) json_number(out, "second_cost", plan.second_cost);
+        json_plan(out, plan);
+        json_number(out, "probability_after", plan.probability);
+        out += '}';
+      });
+    }
+    if (answer.diagnosis) json_diagnosis(out, *answer.diagnosis);
+    if (!result.message.empty()) detail::append_json(out += ", \"message\": ", result.message);
+    detail::append_all(out, answer.extra_json, "}\n");
+  }
+
+  void write_csv(std::string& out, const Person& person, const Answer& answer) const {
+    const Result& result = answer.result;
+    const auto number = [&](double value) {
+      out += ',';
+      if (std::isfinite(value)) detail::append(out, value);
+    };
+    const std::size_t lines = options_.ranked ? result.alternatives.size() + 1 : 1;
+    for (std::size_t i = 0; i < lines; ++i) {
+      const Plan& plan = i > 0 ? result.alternatives[i - 1] : result.plan ? *result.plan : no_plan_;
+      detail::append_all(out, person.record.row, ',');
+      detail::append_csv(out, person.id);
+      const bool dearer = i > 0 && result.status == Status::optimal;
+      detail::append_all(out, ',', to_string(dearer ? Status::feasible : result.status));
+      number(i > 0 ? plan.cost : cost_of(result));
+      number(result.lower_bound.value_or(missing));
+      detail::append_csv(out += ',', answer.label && i == 0 ? *answer.label : parts(plan));
+      if (options_.ranked) number(result.plan ? static_cast<double>(i + 1) : missing);
+      if (pareto()) number(result.plan ? plan.second_cost : missing);
+      out += '\n';
+    }
+  }
+
+  /// The record as it came, byte for byte, but for the cells that change.
+  void write_row(std::string& out, const Person& person, const Result& result) const {
+    const CsvFile& file = people_.file();
+    const std::string_view record = person.record.line.text;
+    if (!result.plan) return detail::append_all(out, record, '\n');
+    std::vector<const Change*> changes(file.columns().size());
+    for (const Change& change : result.plan->changes) {
+      if (const auto column = people_.column(change.feature)) changes[*column] = &change;
+    }
+    bool in_quotes = false;
+    for (std::size_t start = 0, end = 0, column = 0; end <= record.size(); ++end) {
+      if (end < record.size() && record[end] == '"') in_quotes = !in_quotes;
+      if (end < record.size() && (in_quotes || record[end] != file.delimiter())) continue;
+      if (column < changes.size() && changes[column] != nullptr) {
+        write_cell(out, *changes[column]);
+      } else {
+        out += record.substr(start, end - start);
+      }
+      out += end < record.size() ? file.delimiter() : '\n';
+      start = end + 1;
+      ++column;
+    }
+  }
+
+  void write_cell(std::string& out, const Change& change) const {
+    const Feature& feature = schema_[change.feature];
+    std::string cell = feature.format(change.to);
+    if (feature.has_levels()) return detail::append_csv(out, cell);
+    const char mark = people_.file().decimal_mark();
+    if (mark != '.' && detail::might_group(cell, '.')) cell += '0';
+    if (mark == ',') std::ranges::replace(cell, '.', ',');
+    out += cell;
+  }
+
+  const People& people_;
+  const Schema& schema_;
+  const Catalog& catalog_;
+  WriterOptions options_;
+  std::vector<std::string> json_openings_;
+  Plan no_plan_;
+};
+
+}  // namespace recourse::io

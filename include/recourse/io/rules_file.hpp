@@ -1,0 +1,46 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "recourse/core/rules.hpp"
+
+namespace recourse::io {
+
+/// `[catalog]`: which columns of the actions file to use, and defaults for its rows.
+struct CatalogOptions {
+  std::string name = "name";
+  std::string cost = "cost";
+  std::string second_cost;
+  bool is_signed = false;
+  int max_times = 1;
+  std::string unit;
+};
+
+/// `[person]`: the columns of the people file that fill in each person's `Request`. Empty for none.
+struct PersonColumns {
+  std::string withheld;                    ///< Cells hold actions, joined by |.
+  std::string frozen;                      ///< Cells hold features, joined by |.
+  std::string prices;                      ///< Cells hold action=cost, joined by |.
+  std::map<std::string, std::string> min;  ///< From feature to column.
+  std::map<std::string, std::string> max;
+};
+
+/// A feature's name and where it was written.
+struct Mention {
+  std::string feature;
+  std::string origin;
+};
+
+/// All that a rules file says: the rules, and how to read the other files. `read_rules` makes one.
+struct RulesFile {
+  Rules rules;
+  std::string id;                     ///< The people column that names each row.
+  std::vector<std::string> features;  ///< `[model] features`.
+  CatalogOptions catalog;
+  PersonColumns person;
+  std::vector<Mention> mentions;  ///< To be checked once the model and the people's columns are known.
+};
+
+}  // namespace recourse::io
