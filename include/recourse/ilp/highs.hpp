@@ -49,8 +49,12 @@ inline void configure_highs(void* highs, Budget& budget) {
   Highs_setIntOptionValue(highs, "threads", 1);
   Highs_setDoubleOptionValue(highs, "mip_rel_gap", 0);
   Highs_setDoubleOptionValue(highs, "mip_abs_gap", 0);
-  Highs_setDoubleOptionValue(highs, "mip_feasibility_tolerance", 1e-8);
+  // HiGHS can lose the optimum when a point misses a row by just this much, so it is no margin that people
+  // choose.
+  Highs_setDoubleOptionValue(highs, "mip_feasibility_tolerance", 6.1e-8);
   Highs_setDoubleOptionValue(highs, "small_matrix_value", 1e-12);
+  // With the presolver, some programs with a thin margin or a wide integer get a dearer point called optimal.
+  Highs_setStringOptionValue(highs, "presolve", "off");
   // This heuristic takes a fixed effort, many times what a small program needs in all.
   Highs_setBoolOptionValue(highs, "mip_heuristic_run_feasibility_jump", 0);
   if (const auto time = budget.time_left()) Highs_setDoubleOptionValue(highs, "time_limit", time->count());

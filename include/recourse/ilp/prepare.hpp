@@ -57,7 +57,10 @@ class PreparedProgram {
     std::vector<Row> rows;
     for (const ilp::Constraint& constraint : constraints) {
       Row row{merged_terms(constraint.terms), constraint.lower, constraint.upper};
-      if (!infeasible_ && !absorb(row)) rows.push_back(std::move(row));
+      if (infeasible_ || absorb(row)) continue;
+      narrow_integers(row, 1, row.lower);
+      narrow_integers(row, -1, -row.upper);
+      rows.push_back(std::move(row));
     }
     for (Row& row : rows) {
       if (infeasible_ || absorb(row) || !tighten(row)) continue;
@@ -94,6 +97,9 @@ class PreparedProgram {
 
  private:
   static constexpr double rounding = 4 * std::numeric_limits<double>::epsilon();
+  /// Where a row is settled here and no solver's tolerance follows, this allows for the caller's rounding
+  /// too.
+  static constexpr double leniency = 64;
 
   struct Row {
     std::vector<ilp::Term> terms;
@@ -119,7 +125,8 @@ class PreparedProgram {
     });
     const auto lower = static_cast<double>(row.lower - row.noise);
     const auto upper = static_cast<double>(row.upper + row.noise);
-    if (lower > upper || (row.terms.empty() && (lower > 0 || upper < 0))) infeasible_ = true;
+    const double doubt = leniency * row.noise;
+    if (lower > upper || (row.terms.empty() && (lower > doubt || upper < -doubt))) infeasible_ = true;
     if (infeasible_ || row.terms.empty() || (lower == -infinity && upper == infinity)) return true;
     if (row.terms.size() > 1) return false;
 
@@ -142,6 +149,30 @@ class PreparedProgram {
     }
   }
 
+  /// Drops the values of integer variables with which sign * sum >= least fails whatever the others do.
+  void narrow_integers(const Row& row, double sign, long double least) {
+    const auto best_value = [&](const ilp::Term& term) {
+      return sign * term.coefficient > 0 ? variables_[term.variable].upper : variables_[term.variable].lower;
+    };
+    if (!std::isfinite(least)) return;
+    long double spare = row.noise - least;
+    for (const ilp::Term& term : row.terms) {
+      const long double part = static_cast<long double>(sign * term.coefficient) * best_value(term);
+      spare += part + rounding * std::abs(part);
+    }
+    if (!std::isfinite(spare) || spare < 0) return;
+    for (const ilp::Term& term : row.terms) {
+      ilp::Variable& variable = variables_[term.variable];
+      const double steps = std::floor(static_cast<double>(spare) / std::abs(term.coefficient) + 1e-9);
+      if (!variable.integer || steps >= variable.upper - variable.lower) continue;
+      if (sign * term.coefficient > 0) {
+        variable.lower = variable.upper - steps;
+      } else {
+        variable.upper = variable.lower + steps;
+      }
+    }
+  }
+
   /// In a one-sided row, an integer variable whose first step alone meets the row keeps just the coefficient
   /// that does so. This admits the same whole points, shrinks a needlessly big M and raises the LP bound.
   /// False if every point meets the row.
@@ -158,7 +189,7 @@ class PreparedProgram {
       noise += rounding * std::abs(term.coefficient * worst_value(term));
     }
     if (!std::isfinite(shortfall)) return true;
-    if (shortfall <= noise) return false;
+    if (shortfall <= leniency * noise) return false;
 
     const auto enough = static_cast<double>(shortfall);
     for (ilp::Term& term : row.terms) {
