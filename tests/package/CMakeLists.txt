@@ -1,0 +1,30 @@
+# An outside project. run.cmake builds it in each way that one can take the library in.
+
+cmake_minimum_required(VERSION 3.22...3.25)
+project(consumer LANGUAGES CXX)
+
+if(WAY STREQUAL "fetch")
+  include(FetchContent)
+  FetchContent_Declare(recourse GIT_REPOSITORY "${LOCATION}" GIT_TAG main)
+  FetchContent_MakeAvailable(recourse)
+elseif(WAY STREQUAL "subdirectory")
+  add_subdirectory("${LOCATION}" recourse)
+else()
+  find_package(recourse 0.1 REQUIRED COMPONENTS ${COMPONENTS})
+endif()
+
+if(CMAKE_BUILD_TYPE OR TARGET recourse_cli OR TARGET test_headers)
+  message(FATAL_ERROR "recourse set the build type or added its own programs")
+endif()
+
+if(COMPONENTS)
+  add_executable(consumer components.cpp)
+  list(TRANSFORM COMPONENTS PREPEND recourse:: OUTPUT_VARIABLE targets)
+  target_link_libraries(consumer PRIVATE ${targets})
+else()
+  if(TARGET recourse::glpk OR TARGET recourse::highs OR TARGET recourse::io)
+    message(FATAL_ERROR "A component exists although its packages are hidden")
+  endif()
+  add_executable(consumer core.cpp)
+  target_link_libraries(consumer PRIVATE recourse::recourse)
+endif()
