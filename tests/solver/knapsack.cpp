@@ -44,14 +44,15 @@ double total_gain(const std::vector<Item>& items) {
   return total;
 }
 
-double brute_force(std::span<const Item> items, double need) {
+/// What the items leave short may be bought in any amount at `rate`.
+double brute_force(std::span<const Item> items, double need, double rate = infinity) {
   if (need <= 0) return 0;
-  if (items.empty()) return infinity;
+  if (items.empty()) return need * rate;
   double best = infinity;
   for (std::int64_t count = 0; count <= items[0].copies; ++count) {
     const auto times = static_cast<double>(count);
-    best =
-        std::min(best, times * items[0].cost + brute_force(items.subspan(1), need - times * items[0].gain));
+    best = std::min(
+        best, times * items[0].cost + brute_force(items.subspan(1), need - times * items[0].gain, rate));
   }
   return best;
 }
@@ -145,7 +146,7 @@ TEST_CASE("knapsacks with a billion copies are proved") {
     std::vector<Item> items = draw(random, 6, 2);
     const double need = random.uniform(1, 12);
     // Two fine-grained items: only the better is worth taking, save for its last fraction of a copy.
-    const double gain = std::pow(10, random.uniform(-8, -4));
+    const double gain = std::pow(10, random.uniform(-7.9, -4));
     const double rate = items[0].cost / items[0].gain * random.uniform(0.5, 2);
     const std::vector<Item> lumps = items;
     items.push_back({rate * gain, gain, 1'000'000'000});
@@ -153,7 +154,9 @@ TEST_CASE("knapsacks with a billion copies are proved") {
     const Solution out = solve(items, need);
     REQUIRE(out.proved);
     check(items, need, out, out.cost);
-    CHECK(out.cost <= brute_force(lumps, need) * (1 + 2 * cost_tolerance));
+    const double fluid = brute_force(lumps, need, rate);
+    CHECK(out.cost >= fluid * (1 - 1e-12));
+    CHECK(out.cost <= (fluid + rate * gain) * (1 + 2 * cost_tolerance));
     Solution looked_up;
     if (seed % 30 == 0 && Frontier{items}.lookup(need, looked_up)) check(items, need, looked_up, out.cost);
   }

@@ -1,6 +1,5 @@
 #include "recourse/solver/set_cover.hpp"
 
-#include <bit>
 #include <thread>
 
 #include "recourse/core/random.hpp"
@@ -164,6 +163,23 @@ TEST_CASE("covers longer than the bitset search can hold are proved") {
     const Solution out = ring(size).solve({});
     CHECK(out.proved);
     CHECK(out.picks.size() == (size + 1) / 2);
+  }
+}
+
+TEST_CASE("independent parts are solved apart, unless a limit on the sets ties them") {
+  // Sixty triangles: two of the sides at 1 each, or the whole at 2.5.
+  Case c{.elements = 180, .needed = {~std::uint64_t{0}, ~std::uint64_t{0}, (std::uint64_t{1} << 52U) - 1}};
+  for (std::uint32_t first = 0; first < c.elements; first += 3) {
+    for (std::uint32_t i = 0; i < 3; ++i) c.sets.push_back({1, {first + i, first + (i + 1) % 3}});
+    c.sets.push_back({2.5, {first, first + 1, first + 2}});
+  }
+  const Solution apart = c.solve({}, {std::nullopt, 100'000});
+  CHECK(apart.proved);
+  check(c, apart, 120);
+
+  c.needed = {(1U << 12U) - 1, 0, 0};
+  for (c.max_sets = 3; c.max_sets <= 8; ++c.max_sets) {
+    check_all_engines(c, c.max_sets < 4 ? infinity : 12 - 0.5 * static_cast<double>(c.max_sets));
   }
 }
 

@@ -45,17 +45,17 @@ class BitSearch {
     if (same(left, {})) {
       record(0, 0);
     } else if (max_sets_ > 0) {
-      finish(left, allowed, 0, 0);
-      if (max_sets_ > 1 && 2 * costs_[first(allowed)] < cutoff_) branch(left, allowed, 0, 0);
+      search(left, allowed);
     }
     if (improved_) report(needed, free);
-    return effort_ >= 0;
+    return !gave_up_;
   }
 
  private:
   using Elements = std::array<std::uint64_t, ElementWords>;
   using Sets = std::array<std::uint64_t, SetWords>;
 
+  static constexpr std::size_t no_pair = ~std::size_t{0};
   static constexpr std::size_t max_depth = 32;  // Longer covers need a better bound than this search has.
 
   static std::size_t lowest(std::uint64_t word) { return static_cast<std::size_t>(std::countr_zero(word)); }
@@ -120,14 +120,14 @@ class BitSearch {
     improved_ = true;
   }
 
-  /// Tries to end the path with one more set.
-  void finish(const Elements& left, const Sets& allowed, double spent, std::size_t depth) {
+  /// The cheapest allowed set that holds all of `left`; it may give none (a rank of infinite cost) instead of
+  /// one that costs `room` or more.
+  [[nodiscard]] std::size_t superset(const Elements& left, const Sets& allowed, double room) const {
     const std::uint64_t* table = tables_.supersets.data();
-    for (std::size_t w = 0; w < words() && spent + costs_[64 * w] < cutoff_; w += 2) {
-      --effort_;
+    for (std::size_t w = 0;; w += 2) {
       std::uint64_t low = allowed[w];
       std::uint64_t high = allowed[w + 1];
-      for (std::size_t quad = 0; quad < 2 * ElementWords && quad < tables_.quads; ++quad) {
+      for (std::size_t quad = 0; quad < 2 * ElementWords && quad < tables_.quads; ++quad, table += 2048) {
         const std::uint64_t subset = left[quad / 2] >> (32 * (quad % 2));
         const std::uint64_t* const a = table + 2 * (subset & 255U);
         const std::uint64_t* const b = table + 2 * (subset >> 8U & 255U) + 512;
@@ -135,19 +135,48 @@ class BitSearch {
         const std::uint64_t* const d = table + 2 * (subset >> 24U & 255U) + 1536;
         low &= a[0] & b[0] & c[0] & d[0];
         high &= a[1] & b[1] & c[1] & d[1];
-        table += 2048;
       }
-      if ((low | high) == 0) continue;
-      const std::size_t rank = 64 * w + (low != 0 ? lowest(low) : 64 + lowest(high));
-      path_[depth] = static_cast<std::uint16_t>(rank);
-      record(depth + 1, spent + costs_[rank]);
-      return;
+      // An empty word has 64 trailing zeros, so no branch need guess where the bit is.
+      const std::size_t rank = 64 * w + lowest(low) + lowest(low) / 64 * lowest(high);
+      if (SetWords == 2 || (low | high) != 0) return rank;
+      if (costs_[rank] >= room) return tables_.sets;
     }
   }
 
-  /// Narrows `allowed` to what fits in `room`, and gives the sets to branch on. Gives none if elements that
-  /// share no set already cost too much.
-  Sets choose(const Elements& left, Sets& allowed, double room) {
+  /// Tries to end the path with one more set.
+  void finish(const Elements& left, const Sets& allowed, double spent, std::size_t depth) {
+    const std::size_t rank = superset(left, allowed, cutoff_ - spent);
+    path_[depth] = static_cast<std::uint16_t>(rank);
+    record(depth + 1, spent + costs_[rank]);
+  }
+
+  /// Tries to end the path with one of `choices` and one more set. The search spends most of its time here.
+  /// Only choices that cost under `share` of what is left to spend are tried.
+  void finish_with_two(const Elements& left, const Sets& allowed, const Sets& choices, double share,
+                       double spent, std::size_t depth) {
+    double room = cutoff_ - spent;
+    std::size_t pair = no_pair;
+    std::size_t tried = 0;
+    for (std::size_t w = 0; w < words(); ++w) {
+      for (std::uint64_t word = choices[w]; word != 0; word &= word - 1, ++tried) {
+        const std::size_t rank = 64 * w + lowest(word);
+        if (costs_[rank] >= share * room) break;
+        const std::size_t last = superset(without(left, rank), allowed, room - costs_[rank]);
+        const double cost = costs_[rank] + costs_[last];
+        pair = cost < room ? rank << 16U | last : pair;
+        room = std::min(room, cost);
+      }
+    }
+    effort_ -= static_cast<std::int64_t>(tried * words() / 2);
+    if (pair == no_pair) return;
+    path_[depth] = static_cast<std::uint16_t>(pair >> 16U);
+    path_[depth + 1] = static_cast<std::uint16_t>(pair);
+    record(depth + 2, spent + room);
+  }
+
+  /// Narrows `allowed` to what fits in `room`, and points `rarest` at the holders of an element if they are
+  /// the shorter list to branch on. False if elements that share no set already cost too much.
+  bool narrow_down(const Elements& left, Sets& allowed, double room, const std::uint64_t*& rarest) {
     const std::size_t fitting = cheaper_than(room - costs_[first(allowed)]);
     const std::size_t halves = cheaper_than(room / 2);
     int fewest = 0;
@@ -155,7 +184,7 @@ class BitSearch {
       allowed[w] &= prefix(fitting, w);
       fewest += std::popcount(allowed[w] & prefix(halves, w));
     }
-    const std::uint64_t* rarest = nullptr;
+    fewest -= fewest / 4;  // Branching by cost also raises the least cost below, so it is favoured.
     Sets claimed{};
     double bound = 0;
     for (std::size_t v = 0; v < ElementWords; ++v) {
@@ -176,10 +205,10 @@ class BitSearch {
         const Sets sets = among(allowed, holders);
         for (std::size_t w = 0; w < words(); ++w) claimed[w] |= sets[w];
         bound += costs_[first(sets)];
-        if (bound >= room) return {};
+        if (bound >= room) return false;
       }
     }
-    return rarest == nullptr ? allowed : among(allowed, rarest);
+    return true;
   }
 
   Sets among(Sets sets, const std::uint64_t* mask) const {
@@ -187,16 +216,32 @@ class BitSearch {
     return sets;
   }
 
+  /// Short covers go first, since the cost of a good one prunes the search for the rest.
+  void search(const Elements& left, const Sets& allowed) {
+    finish(left, allowed, 0, 0);
+    if (max_sets_ < 2) return;
+    finish_with_two(left, allowed, allowed, 0.5, 0, 0);
+    if (max_sets_ > 2 && 3 * costs_[first(allowed)] < cutoff_) branch(left, allowed, 0, 0);
+  }
+
   /// Tries every way to end the path with two or more sets.
   void branch(const Elements& left, Sets allowed, double spent, std::size_t depth) {
-    if (depth + 2 > max_depth || !budget_.spend()) effort_ = -1;
-    if (effort_ < 0) return;
-    // Choosing costs a look-up per element, which a short list of leaves does not repay.
-    const std::size_t cheapest = first(allowed);
-    const bool wide = spent + 3 * costs_[cheapest] < cutoff_ || spent + 2 * costs_[cheapest + 24] < cutoff_;
-    const Sets choices = wide ? choose(left, allowed, cutoff_ - spent) : allowed;
+    gave_up_ = effort_ < 0 || depth + 2 > max_depth || !budget_.spend();
+    if (gave_up_) return;
+    // Narrowing down costs a look-up per element, which a short list of leaves does not repay.
+    const double* const costs = costs_ + first(allowed);
+    const double room = cutoff_ - spent;
+    const bool deep = depth + 3 <= max_sets_ && 3 * costs[0] < room;
+    const bool wide = (deep && 3 * costs[4] < room) || 2 * costs[64] < room;
+    const std::uint64_t* rarest = nullptr;
+    if (wide && !narrow_down(left, allowed, room, rarest)) return;
+    const Sets choices = rarest == nullptr ? allowed : among(allowed, rarest);
+    if (!deep) {
+      finish_with_two(left, allowed, choices, rarest == nullptr ? 0.5 : 1, spent, depth);
+      return;
+    }
     for (std::size_t w = 0; w < words(); ++w) {
-      for (std::uint64_t word = choices[w]; word != 0 && effort_ >= 0; word &= word - 1) {
+      for (std::uint64_t word = choices[w]; word != 0 && !gave_up_; word &= word - 1) {
         const std::size_t rank = 64 * w + lowest(word);
         allowed[w] &= ~bit(rank);
         const double total = spent + costs_[rank];
@@ -205,6 +250,7 @@ class BitSearch {
         const Elements rest = without(left, rank);
         if (same(rest, left) || same(rest, {})) continue;
         path_[depth] = static_cast<std::uint16_t>(rank);
+        effort_ -= static_cast<std::int64_t>(words() / 2);
         finish(rest, allowed, total, depth + 1);
         if (depth + 3 <= max_sets_ && total + 2 * least < cutoff_) branch(rest, allowed, total, depth + 1);
       }
@@ -254,6 +300,7 @@ class BitSearch {
   std::array<std::uint16_t, max_depth> cover_{};
   std::size_t cover_size_ = 0;
   bool improved_ = false;
+  bool gave_up_ = false;
 };
 
 /// Improves on `best` if it can. True if nothing better remains.

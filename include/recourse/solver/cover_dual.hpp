@@ -44,10 +44,10 @@ class CoverDual {
     std::vector<double> point = prices;
     point.push_back(surcharge);
     std::vector<double> direction(point.size());
-    double pace = 1.5;
+    double pace = 1;
     int stalled = 0;
-    for (int step = 0; step < steps && pace > 0.002; ++step) {
-      const double value = evaluate(point, std::max(1.0 / (step + 1), 0.05));
+    for (int step = 0; step < steps && pace > least_pace; ++step) {
+      const double value = evaluate(point, std::max(1.0 / (step + 1), least_weight));
       if (value > bound) {
         bound = value;
         std::copy(point.begin(), point.end() - 1, prices.begin());
@@ -60,7 +60,11 @@ class CoverDual {
       if (bound >= goal || !budget.alive()) break;
       const double norm = deflect(point, direction);
       if (norm == 0) break;
-      const double length = pace * (goal + 0.1 * (goal - bound) + 0.001 * goal - value) / norm;
+      // Steps are sized to reach `aim`. A goal far above the bound, as when no cover is known, would
+      // overshoot.
+      const double aim =
+          std::min(1.001 * goal + 0.1 * (goal - bound), bound + 0.2 * std::max(bound, 1e-3 * goal));
+      const double length = pace * (aim - value) / norm;
       for (std::size_t i = 0; i < point.size(); ++i)
         point[i] = std::max(0.0, point[i] + length * direction[i]);
     }
@@ -68,7 +72,12 @@ class CoverDual {
   }
 
  private:
-  /// The bound at a point (prices, then the surcharge); leaves its subgradient in `slope_`.
+  static constexpr double least_pace = 0.002;
+  static constexpr double least_weight = 0.05;  // Of the newest step in `usage`.
+  static constexpr double momentum = 0.8;
+
+  /// The bound at a point (prices, then the surcharge); leaves its subgradient in `slope_`, and gives the
+  /// point this weight in `usage`.
   double evaluate(const std::vector<double>& point, double weight) {
     effort += static_cast<std::int64_t>(matrix_.members.entries() + 4 * matrix_.sets());
     double value = limited_ ? -point.back() * max_sets_ : 0;
@@ -96,7 +105,7 @@ class CoverDual {
   double deflect(const std::vector<double>& point, std::vector<double>& direction) const {
     double norm = 0;
     for (std::size_t i = 0; i < point.size(); ++i) {
-      const double mixed = slope_[i] + 0.7 * direction[i];
+      const double mixed = slope_[i] + momentum * direction[i];
       direction[i] = point[i] > 0 ? mixed : std::max(mixed, 0.0);
       norm += direction[i] * direction[i];
     }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <numeric>
 #include <span>
 #include <utility>
 #include <vector>
@@ -108,5 +109,43 @@ class CoverReduction {
   std::vector<std::uint8_t> open_;
   std::int64_t effort_ = 0;
 };
+
+/// Splits a problem with no empty set into parts that share no set, smallest first. The parts' ids are
+/// indices into the whole.
+inline std::vector<CoverMatrix> independent_parts(const CoverMatrix& matrix) {
+  std::vector<std::uint32_t> leaders(matrix.elements);
+  std::iota(leaders.begin(), leaders.end(), 0U);
+  const auto leader = [&](std::uint32_t element) {
+    while (leaders[element] != element) element = leaders[element] = leaders[leaders[element]];
+    return element;
+  };
+  for (std::size_t set = 0; set < matrix.sets(); ++set) {
+    const std::uint32_t head = leader(matrix.members[set].front());
+    for (const std::uint32_t element : matrix.members[set]) leaders[leader(element)] = head;
+  }
+  std::vector<CoverMatrix> parts;
+  std::vector<std::size_t> part_of(matrix.elements);
+  for (std::uint32_t element = 0; element < matrix.elements; ++element) {
+    if (leaders[element] != element) continue;
+    part_of[element] = parts.size();
+    parts.emplace_back();
+  }
+  std::vector<std::uint32_t> number(matrix.elements);
+  for (std::uint32_t element = 0; element < matrix.elements; ++element) {
+    number[element] = static_cast<std::uint32_t>(parts[part_of[leader(element)]].elements++);
+  }
+  std::vector<std::uint32_t> list;
+  for (std::uint32_t set = 0; set < matrix.sets(); ++set) {
+    list.clear();
+    for (const std::uint32_t element : matrix.members[set]) list.push_back(number[element]);
+    CoverMatrix& part = parts[part_of[leader(matrix.members[set].front())]];
+    part.members.add(list);
+    part.costs.push_back(matrix.costs[set]);
+    part.ids.push_back(set);
+  }
+  std::ranges::sort(parts, {},
+                    [](const CoverMatrix& part) { return std::pair{part.sets(), part.ids.front()}; });
+  return parts;
+}
 
 }  // namespace recourse::detail

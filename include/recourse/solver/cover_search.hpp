@@ -49,6 +49,7 @@ class LagrangeSearch {
 
  private:
   static constexpr std::size_t max_stack_bytes = std::size_t{1} << 28U;
+  static constexpr std::uint64_t nodes_per_greedy = 8;
 
   struct Node {
     std::vector<std::uint32_t> sets;  ///< Neither taken nor ruled out.
@@ -99,7 +100,7 @@ class LagrangeSearch {
     const CoverDual dual = relax(node, part, root);
     if (budget_.stopped()) return true;
     if (node.bound >= cutoff()) return false;
-    if (root || ++visits_ % 4 == 0) complete(node, part, dual);
+    if (root || ++visits_ % nodes_per_greedy == 0) complete(node, part, dual);
     const double gap = cutoff() - node.spent - dual.bound;
     if (gap <= 0) return false;
 
@@ -112,6 +113,7 @@ class LagrangeSearch {
         node.sets.push_back(part.ids[set]);
       }
     }
+    // A node that has changed this much is bounded again before it is split.
     const bool shrunk = 10 * node.sets.size() < (root ? 9 : 5) * part.sets();
     if (node.taken.size() == taken && !shrunk && best_.cost == before) split(node, part, dual, gap);
     return true;
@@ -124,7 +126,8 @@ class LagrangeSearch {
       if (node.open[element] != 0) prices.push_back(node.prices[element]);
     }
     CoverDual dual{part, max_sets_ - node.taken.size(), std::move(prices), node.surcharge};
-    dual.ascend(cutoff() - node.spent, root ? 600 : 50, root ? 20 : 6, budget_);
+    // Below the root the parent's prices are a good start, so a few steps do.
+    dual.ascend(cutoff() - node.spent, root ? 600 : 40, root ? 20 : 6, budget_);
     effort_ -= dual.effort;
     for (std::size_t element = 0, next = 0; element < matrix_.elements; ++element) {
       if (node.open[element] != 0) node.prices[element] = dual.prices[next++];
@@ -150,7 +153,8 @@ class LagrangeSearch {
       const double usage = dual.usage[set];
       const double cost = part.costs[set] + dual.surcharge;
       const double size = static_cast<double>(part.members[set].size());
-      const double weight = usage * (1.05 - usage) * (cost + 1e-9 * gap * size);
+      // Costly sets that are mostly, but not wholly, in use; among free ones, the large.
+      const double weight = usage * (1.5 - usage) * (cost + 1e-9 * gap * size);
       if (weight > heaviest) {
         heaviest = weight;
         chosen = set;

@@ -51,8 +51,8 @@ class FrontierBuilder {
  private:
   static constexpr std::size_t max_points = 16384;
   static constexpr std::size_t min_points = 16;
-  static constexpr std::size_t max_work = 8'000'000;  // Points read, over all merges.
-  static constexpr std::size_t merges_ahead = 256;    // The work left must last for this many merges.
+  static constexpr std::size_t max_work = 40'000'000;  // Each unit takes about as long as copying a point.
+  static constexpr std::size_t work_per_point = 1024;  // What is held back for the items still to come.
   /// Costs this close are one cost summed in two orders. Keeping both would multiply the points.
   static constexpr double same_cost = 1 + 1e-14;
 
@@ -68,9 +68,19 @@ class FrontierBuilder {
       left -= count;
       const double cost = item.cost * static_cast<double>(count);
       const double gain = item.gain * static_cast<double>(count);
-      if (known_useless(cost, gain)) continue;
+      if (known_useless(cost, gain)) {
+        if (count == 1) return;
+        continue;
+      }
       pieces_.push_back({index, count});
-      if (!merge(cost, gain)) note_useless(cost, gain);
+      find_entrants(cost, gain);
+      if (entrants_.empty()) {
+        note_useless(cost, gain);
+      } else {
+        admit_entrants();
+      }
+      cut();
+      if (gain >= reach_) return;
     }
   }
 
@@ -81,40 +91,70 @@ class FrontierBuilder {
   }
 
   void note_useless(double cost, double gain) {
+    if (work_ >= max_work) return;
+    work_ += useless_.size();
     std::erase_if(useless_, [&](const Point& other) { return other.gain <= gain && other.cost >= cost; });
     useless_.insert(std::ranges::lower_bound(useless_, gain, {}, &Point::gain), {cost, gain});
   }
 
-  /// Merges the points with their copies that take the newest piece. False if none of those was worth
-  /// keeping.
-  bool merge(double cost, double gain) {
-    const std::size_t limit =
-        std::clamp((max_work - std::min(work_, max_work)) / merges_ahead, min_points, max_points);
+  /// The first point from `at` on whose `key` exceeds `value`. Long strides go first, as it may be far.
+  std::size_t first_above(std::size_t at, double Point::* key, double value) {
+    const std::size_t from = at;
     const std::size_t size = points_.size();
-    const std::size_t links = links_.size();
+    while (at + 16 <= size && points_[at + 15].*key <= value) at += 16;
+    while (at < size && points_[at].*key <= value) ++at;
+    work_ += 16 + (at - from) / 8 + (at - from) % 16;
+    return at;
+  }
+
+  /// Lists what the newest piece makes of each point, where no old point beats that. One old point often
+  /// beats a long run of them, which is skipped.
+  void find_entrants(double cost, double gain) {
+    entrants_.clear();
     const auto piece = static_cast<std::uint32_t>(pieces_.size() - 1);
-    merged_.assign(1, points_.front());
-    std::size_t kept = 1;
-    std::size_t moved = 0;
-    while (kept + moved < 2 * size && merged_.size() < limit && merged_.back().gain < reach_) {
-      const bool move = kept == size || (moved < size && points_[moved].cost + cost < points_[kept].cost);
-      Point point = points_[move ? moved++ : kept++];
-      if (move) point = {point.cost + cost, point.gain + gain, point.link};
-      if (point.gain <= merged_.back().gain) continue;
-      if (move) {
-        links_.push_back({piece, point.link});
-        point.link = static_cast<std::uint32_t>(links_.size() - 1);
+    std::size_t dearer = 0;
+    for (std::size_t at = 0; at < points_.size();) {
+      const Point moved{points_[at].cost + cost, points_[at].gain + gain,
+                        static_cast<std::uint32_t>(links_.size())};
+      dearer = first_above(dearer, &Point::cost, moved.cost * same_cost);
+      const double rival = points_[dearer - 1].gain;
+      if (rival >= reach_) return;
+      if (moved.gain <= rival) {
+        at = first_above(at + 1, &Point::gain, rival - gain);
+        continue;
       }
-      if (point.cost <= merged_.back().cost * same_cost) merged_.pop_back();
-      merged_.push_back(point);
+      links_.push_back({piece, points_[at++].link});
+      if (!entrants_.empty() && moved.cost <= entrants_.back().cost) entrants_.pop_back();
+      entrants_.push_back(moved);
+      if (moved.gain >= reach_) return;
     }
-    if (merged_.size() == limit) reach_ = std::min(reach_, merged_.back().gain);
-    work_ += kept + moved;
+  }
+
+  /// Merges the entrants into the points, less those that they beat.
+  void admit_entrants() {
+    merged_.clear();
+    std::size_t at = 0;
+    for (const Point& entrant : entrants_) {
+      const std::size_t end = first_above(at, &Point::cost, entrant.cost / same_cost);
+      merged_.insert(merged_.end(), points_.data() + at, points_.data() + end);
+      merged_.push_back(entrant);
+      at = first_above(end, &Point::gain, entrant.gain);
+    }
+    merged_.insert(merged_.end(), points_.data() + at, points_.data() + points_.size());
+    work_ += merged_.size();
     std::swap(points_, merged_);
-    return links_.size() > links;
+  }
+
+  void cut() {
+    const std::size_t affordable = (max_work - std::min(work_, max_work)) / work_per_point;
+    const std::size_t limit = std::clamp(affordable, min_points, max_points);
+    if (points_.size() > limit) reach_ = std::min(reach_, points_[limit - 1].gain);
+    const auto last = std::ranges::lower_bound(points_, reach_, {}, &Point::gain);
+    if (last != points_.end()) points_.erase(last + 1, points_.end());
   }
 
   std::vector<Point> points_{Point{}};
+  std::vector<Point> entrants_;
   std::vector<Point> merged_;
   std::vector<Point> useless_;  ///< By rising gain and cost.
   std::vector<Link> links_{Link{}};

@@ -161,6 +161,7 @@ class CoreSearch {
     applied_.push_back(exchange.pick);
     set_rates();
     merged_.clear();
+    merged_.reserve(std::min(std::bit_ceil(2 * states_.size()), max_states));
     double least_shortfall = infinity;
     double least_bound = infinity;
     const std::size_t size = states_.size();

@@ -58,9 +58,11 @@ class SetCover {
   /// sets' own, else has one per set, infinite if the set is withheld. At most `max_sets` sets are taken.
   void solve(std::span<const std::uint64_t> needed, std::span<const double> costs, std::size_t max_sets,
              Budget& budget, Solution& out) const {
+    if (!costs.empty() && costs.size() != matrix_.sets())
+      fail(costs.size(), " costs were given for ", matrix_.sets(), " sets");
     out.clear();
     const bool prepared = tables_ && keeps_order(costs);
-    if (prepared && search_bits(*tables_, {needed, costs, max_sets, first_effort}, budget, out)) {
+    if (prepared && search_bits(*tables_, {needed, costs, max_sets, first_effort(matrix_)}, budget, out)) {
       out.proved = true;
     } else {
       solve_part(part(needed, costs), max_sets, !prepared, budget, out);
@@ -69,13 +71,17 @@ class SetCover {
   }
 
  private:
-  static constexpr std::int64_t first_effort = 20'000;   // Look-ups: about what setting up the rest takes.
+  static constexpr std::size_t unlimited = std::numeric_limits<std::size_t>::max();
   static constexpr std::int64_t entries_per_lookup = 6;  // Gives the two searches about equal time.
   static constexpr std::size_t short_cover = 10;         // Beyond this the bitset search rarely wins.
 
+  /// Look-ups that take about as long as the reductions and the first Lagrangian bound would.
+  static std::int64_t first_effort(const CoverMatrix& matrix) {
+    return 20'000 + 4 * static_cast<std::int64_t>(matrix.members.entries());
+  }
+
   [[nodiscard]] bool keeps_order(std::span<const double> costs) const {
     if (costs.empty()) return true;
-    if (costs.size() != matrix_.sets()) fail(costs.size(), " costs were given for ", matrix_.sets(), " sets");
     return std::ranges::equal(costs, matrix_.costs,
                               [](double given, double own) { return given == own || given == infinity; });
   }
@@ -87,7 +93,6 @@ class SetCover {
     }
     std::vector<std::uint32_t> offered = matrix_.all_sets();
     if (costs.empty()) return matrix_.part(offered, open);
-    if (costs.size() != matrix_.sets()) fail(costs.size(), " costs were given for ", matrix_.sets(), " sets");
     std::erase_if(offered, [&](std::uint32_t set) { return costs[set] == infinity; });
     CoverMatrix out = matrix_.part(offered, open);
     for (std::size_t set = 0; set < out.sets(); ++set) {
@@ -108,12 +113,17 @@ class SetCover {
                   Solution& out) const {
     // A cover with no redundant set has at most a set per element.
     const bool limited = max_sets < std::min(matrix.elements, matrix.sets());
-    if (!limited) max_sets = std::numeric_limits<std::size_t>::max();
+    if (!limited) max_sets = unlimited;
     if (try_bits && engines_.bits && CoverTables::fits(matrix)) {
-      out.proved = search_all(CoverTables{matrix}, matrix.elements, max_sets, first_effort, budget, out);
+      out.proved =
+          search_all(CoverTables{matrix}, matrix.elements, max_sets, first_effort(matrix), budget, out);
     }
-    out.proved = out.proved || std::ranges::count(matrix.cheapest(), infinity) > 0;
     if (out.proved) return;
+    for (const double cost : matrix.cheapest()) out.bound = std::max(out.bound, cost);
+    out.proved = out.bound >= out.cost;
+    // What follows makes a few passes over the matrix even with no budget, which a clock cannot wait for.
+    const bool late = budget.stopped() && budget.stop() != Budget::Stop::nodes;
+    if (out.proved || (late && out.found())) return;
 
     const std::vector<std::uint32_t> ids = std::exchange(matrix.ids, matrix.all_sets());
     CoverReduction reduction{matrix};
@@ -123,14 +133,35 @@ class SetCover {
       return;
     }
     const std::vector<std::uint32_t> places = std::exchange(reduction.core.ids, reduction.core.all_sets());
-    const Solution rest = solve_core(reduction.core, max_sets - reduction.taken.size(), budget);
+    const Solution rest = solve_in_parts(reduction.core, max_sets - reduction.taken.size(), budget);
     if (rest.found()) {
       for (const Pick& pick : rest.picks) reduction.taken.push_back(places[pick.index]);
       matrix.ids = ids;
       offer_cover(matrix, std::move(reduction.taken), max_sets, out);
     }
-    out.bound = std::min(out.cost, reduction.taken_cost + rest.bound);
+    out.bound = std::min(out.cost, std::max(out.bound, reduction.taken_cost + rest.bound));
     out.proved = rest.proved || (out.found() && out.bound >= out.cost * (1 - cost_tolerance));
+  }
+
+  /// Searching independent parts together would multiply their trees. A limit on the number of sets ties
+  /// them, but only if their cheapest covers break it.
+  Solution solve_in_parts(const CoverMatrix& core, std::size_t max_sets, Budget& budget) const {
+    std::vector<CoverMatrix> parts;
+    if (engines_.reductions && budget.alive()) parts = independent_parts(core);
+    if (parts.size() < 2) return solve_core(core, max_sets, budget);
+    Solution sum{.cost = 0, .proved = true};
+    for (CoverMatrix& part : parts) {
+      const std::vector<std::uint32_t> places = std::exchange(part.ids, part.all_sets());
+      const Solution piece = solve_core(part, unlimited, budget);
+      for (const Pick& pick : piece.picks) sum.picks.push_back({places[pick.index], 1});
+      sum.cost += piece.cost;
+      sum.bound += piece.bound;
+      sum.proved = sum.proved && piece.proved;
+    }
+    if (sum.picks.size() <= max_sets) return sum;
+    Solution whole = solve_core(core, max_sets, budget);
+    whole.bound = std::max(whole.bound, sum.bound);
+    return whole;
   }
 
   /// Which search suits a problem is hard to foretell, so while covers are short they take turns, each turn
@@ -145,7 +176,7 @@ class SetCover {
     LagrangeSearch lagrange{core, max_sets, budget, best};
     std::optional<CoverTables> tables;
     const bool fits = engines_.bits && CoverTables::fits(core);
-    for (std::int64_t effort = 4 * first_effort; !best.proved && budget.alive(); effort *= 4) {
+    for (std::int64_t effort = 4 * first_effort(core); !best.proved && budget.alive(); effort *= 4) {
       const std::size_t length = best.found() ? best.picks.size() : max_sets;
       const bool bits = fits && (length <= short_cover || !engines_.lagrange);
       if (bits) {
