@@ -65,8 +65,11 @@ Program market_split() {
 }
 
 TEMPLATE_LIST_TEST_CASE("a back end agrees with brute force", "", Backends) {
+  // The first seeds give the rare programs that other settings of the solvers get wrong.
+  std::vector<std::uint64_t> seeds{443, 499, 1940, 4761, 4860, 6818, 6947, 9219, 10096, 10435, 41741, 61174};
+  for (std::uint64_t seed = 0; seed < 400; ++seed) seeds.push_back(seed);
   for (const Kind kind : random_programs::kinds) {
-    for (std::uint64_t seed = 0; seed < 400; ++seed) {
+    for (const std::uint64_t seed : seeds) {
       CAPTURE(kind, seed);
       const Program program = random_programs::make(kind, seed);
       const double best = random_programs::brute_force(program);
