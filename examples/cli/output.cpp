@@ -202,6 +202,7 @@ Tally print_people(io::People& people, const Printing& printing, Output& output,
     std::string error;
     if (const auto status = print(person, block.out, error)) ++block.tally[*status];
     if (!error.empty()) block.errors.push_back(std::move(error));
+    if (!person.error.empty()) ++block.tally.unread;
     block.bytes += person.record.line.text.size() + 1;
   };
   const auto deliver = [&](const Block& block) {
@@ -211,6 +212,7 @@ Tally print_people(io::People& people, const Printing& printing, Output& output,
       if (++errors <= errors_shown) note(error);
     }
     for (std::size_t i = 0; i < tally.counts.size(); ++i) tally.counts.at(i) += block.tally.counts.at(i);
+    tally.unread += block.tally.unread;
     progress.advance(tally.total(), block.bytes);
   };
   io::stream<Block>(people, printing.threads.value_or(0), work, deliver);

@@ -60,6 +60,7 @@ using Print =
 /// How many people ended with each status.
 struct Tally {
   std::array<std::size_t, 7> counts{};
+  std::size_t unread = 0;  ///< Rows that could not even be read.
 
   std::size_t& operator[](recourse::Status status) { return counts.at(static_cast<std::size_t>(status)); }
   [[nodiscard]] std::size_t operator[](recourse::Status status) const {

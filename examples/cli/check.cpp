@@ -1,0 +1,203 @@
+#include "recourse/core/check.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <memory>
+#include <unordered_map>
+#include <utility>
+
+#include "inputs.hpp"
+#include "output.hpp"
+#include "recourse/io/plans_file.hpp"
+
+namespace cli {
+namespace {
+
+using namespace recourse;
+
+struct CheckOptions {
+  Inputs inputs;
+  Printing printing;
+  std::string plans;
+  std::string rows;
+};
+
+/// A plan or a final row, to be checked.
+struct Claim {
+  io::SavedPlan saved;
+  std::vector<double> final_values;
+  std::string error;
+};
+
+/// Finds each person's claim: by the row that it states; else by id, if all have one of their own; else by order,
+/// and then there must be one for everyone.
+class Claims {
+ public:
+  Claims(std::string file, std::vector<Claim> claims, const io::People& people)
+      : file_{std::move(file)}, claims_{std::move(claims)}, used_(claims_.size()), people_{people} {
+    const auto all_have = [&](auto has) { return std::ranges::all_of(claims_, has, &Claim::saved); };
+    const bool rows = all_have([](const io::SavedPlan& saved) { return saved.row.has_value(); });
+    if (claims_.empty()) detail::fail(file_, ": there is nothing to check");
+    if (!rows && people.has_ids() && all_have([](const io::SavedPlan& saved) { return saved.id.has_value(); })) {
+      for (std::size_t i = 0; i < claims_.size(); ++i) by_id_.emplace(*claims_[i].saved.id, i);
+      if (by_id_.size() == claims_.size()) return;
+      by_id_.clear();
+    }
+    in_order_ = !rows;
+    for (std::size_t i = 0; i < claims_.size(); ++i) {
+      const std::size_t row = claims_[i].saved.row.value_or(i);
+      if (!by_row_.emplace(row, i).second) detail::fail(place(claims_[i]), ": row ", row, " has a plan already");
+    }
+  }
+
+  /// Null for someone who has none.
+  const Claim* of(const io::Person& person) {
+    const auto look = [&](const auto& index, const auto& key) -> const Claim* {
+      const auto found = index.find(key);
+      if (found == index.end()) return nullptr;
+      used_[found->second] = true;
+      return &claims_[found->second];
+    };
+    const Claim* claim = by_id_.empty() ? look(by_row_, person.record.row) : look(by_id_, person.id);
+    if (claim == nullptr && in_order_) mismatch(detail::text("it ends before row ", person.record.row));
+    if (claim != nullptr && claim->error.empty() && people_.has_ids() &&
+        claim->saved.id.value_or(person.id) != person.id) {
+      mismatch(detail::text("line ", claim->saved.line, " is for '", *claim->saved.id, "', but row ",
+                            person.record.row, " is '", person.id, "'"));
+    }
+    return claim;
+  }
+
+  /// Throws if a claim found no person. A row that could not be read may have been theirs.
+  void finish(const Tally& tally) const {
+    const auto left = [](const std::atomic<bool>& used) { return !used; };
+    if (std::cmp_less_equal(std::ranges::count_if(used_, left), tally.unread)) return;
+    const auto first = static_cast<std::size_t>(std::ranges::find_if(used_, left) - used_.begin());
+    const io::SavedPlan& saved = claims_[first].saved;
+    mismatch(detail::text("line ", saved.line, " is for ",
+                          by_id_.empty() ? detail::text("row ", saved.row.value_or(first)) : "'" + *saved.id + "'",
+                          ", who is not there"));
+  }
+
+ private:
+  [[nodiscard]] std::string place(const Claim& claim) const { return detail::text(file_, ", line ", claim.saved.line); }
+
+  /// Not an `Error`, which would cost only one row.
+  [[noreturn]] void mismatch(std::string_view cause) const {
+    throw std::runtime_error{detail::text(file_, " does not match ", people_.file().name(), ": ", cause)};
+  }
+
+  std::string file_;
+  std::vector<Claim> claims_;
+  std::vector<std::atomic<bool>> used_;
+  const io::People& people_;
+  std::unordered_map<std::size_t, std::size_t> by_row_;
+  std::unordered_map<std::string, std::size_t> by_id_;
+  bool in_order_ = false;
+};
+
+std::vector<Claim> read_plans(const std::string& path, const Problem& problem) {
+  std::vector<Claim> claims;
+  for (io::SavedPlan& saved : io::read_plans(path, problem)) claims.push_back({std::move(saved)});
+  return claims;
+}
+
+std::vector<Claim> read_rows(const std::string& path, const Schema& schema, const std::string& id) {
+  io::RulesFile columns{.id = id};
+  io::CsvFile file = io::open_people(path, schema, columns);
+  if (!file.find(id)) columns.id.clear();
+  io::People rows{std::move(file), schema, columns};
+  std::vector<Claim> claims;
+  io::Cells cells;
+  for (io::Person row; rows.next(row, cells);) {
+    claims.push_back({{.line = row.record.line.number}, row.values, row.error});
+    if (!row.id.empty()) claims.back().saved.id = row.id;
+  }
+  return claims;
+}
+
+bool made_for_other_values(const Plan& plan, const io::Person& person) {
+  return std::ranges::any_of(plan.changes, [&](const Change& change) {
+    const double present = person.values[change.feature];
+    return !is_missing(change.from) && !is_missing(present) && !detail::about(change.from, present);
+  });
+}
+
+Verdict judge(const Problem& problem, const io::Person& person, const Claim& claim) {
+  if (!claim.error.empty()) throw Error{claim.error};
+  if (!claim.final_values.empty()) return check_final(problem, person.values, claim.final_values, person.request);
+  Verdict verdict = check(problem, person.values, claim.saved.plan, person.request);
+  if (!claim.saved.unknown.empty()) {
+    verdict.valid = false;
+    verdict.reasons = claim.saved.unknown;
+  }
+  return verdict;
+}
+
+io::Answer to_answer(Verdict verdict) {
+  io::Answer answer{.result = {.probability_before = verdict.probability_before}};
+  answer.extra_json = verdict.valid ? R"(, "valid": true, "reasons": [)" : R"(, "valid": false, "reasons": [)";
+  for (const std::string& reason : verdict.reasons) {
+    detail::append_json(answer.extra_json += answer.notes.empty() ? "" : ", ", reason);
+    answer.notes.push_back("Not valid: " + reason + (reason.ends_with('?') ? "" : "."));
+  }
+  answer.extra_json += ']';
+  if (!verdict.valid) return answer;
+  const bool stays = verdict.plan.actions.empty() && verdict.plan.adjustments.empty();
+  answer.result.status = stays ? Status::approved : Status::feasible;
+  if (!stays) answer.result.plan = std::move(verdict.plan);
+  return answer;
+}
+
+int check_all(const CheckOptions& options) {
+  if (options.plans.empty() == options.rows.empty()) throw WrongCall{"give either --plans or --rows"};
+  Output output{options.printing.out, options.inputs.all({options.plans, options.rows})};
+  const io::RulesFile rules = options.inputs.read_rules();
+  io::Loaded loaded = options.inputs.load(rules);
+  const Problem& problem = loaded.problem;
+  Claims claims{options.plans + options.rows,
+                options.rows.empty() ? read_plans(options.plans, problem)
+                                     : read_rows(options.rows, problem.schema(), rules.id),
+                loaded.people};
+  const io::ResultWriter writer{
+      loaded.people, problem.catalog(),
+      {options.printing.chosen_format(), {.cut_off = rules.rules.target.probability, .graded = problem.graded()}}};
+
+  std::atomic<std::size_t> moved{0};
+  const auto answer = [&](const io::Person& person) -> std::optional<io::Answer> {
+    const Claim* claim = claims.of(person);
+    if (claim == nullptr) return std::nullopt;
+    io::Answer out = to_answer(judge(problem, person, *claim));
+    if (made_for_other_values(claim->saved.plan, person)) {
+      out.notes.emplace_back("The plan was made for other values than this person has now.");
+      ++moved;
+    }
+    return out;
+  };
+  const Tally tally = answer_people(loaded.people, writer, options.printing, output, answer);
+  claims.finish(tally);
+  output.commit();
+  note(detail::text(tally.total(), " checked: ", tally[Status::feasible], " valid, ", tally[Status::not_found],
+                    " not valid, ", tally[Status::approved], " approved with no plan, ",
+                    tally[Status::invalid_input], " with unusable data"));
+  if (moved > 0) {
+    note(detail::text(moved.load(), " of the plans start from other values than ", loaded.people.file().name(),
+                      " has; is it the right file?"));
+  }
+  return tally.exit_status();
+}
+
+}  // namespace
+
+Command check_command() {
+  const auto options = std::make_shared<CheckOptions>();
+  Command command{"check", "Check and price saved plans, or another tool's final rows"};
+  options->inputs.add_flags(command.flags);
+  command.flags.push_back({"--plans FILE", &options->plans, "Plans as --format jsonl prints them"});
+  command.flags.push_back({"--rows FILE", &options->rows, "CSV of the people as they end up"});
+  options->printing.add_flags(command.flags);
+  command.run = [options] { return check_all(*options); };
+  return command;
+}
+
+}  // namespace cli

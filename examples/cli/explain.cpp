@@ -1,0 +1,164 @@
+#include <chrono>
+#include <memory>
+#include <sstream>
+#include <utility>
+
+#include "inputs.hpp"
+#include "output.hpp"
+#include "recourse/ilp/lp_format.hpp"
+#include "recourse/method/exact.hpp"
+
+#ifdef RECOURSE_HAS_GLPK
+#include "recourse/ilp/glpk.hpp"
+#endif
+#ifdef RECOURSE_HAS_HIGHS
+#include "recourse/ilp/highs.hpp"
+#endif
+
+namespace cli {
+namespace {
+
+using namespace recourse;
+
+struct ExplainOptions {
+  Inputs inputs;
+  Printing printing;
+  std::string method = "auto";
+  std::string solver = "auto";
+  std::optional<std::uint64_t> top;
+  std::optional<double> time_limit;
+  std::optional<std::uint64_t> node_limit;
+  bool pareto = false;
+  bool no_diagnosis = false;
+  std::string write_lp;
+  std::optional<std::uint64_t> row;
+  std::string manifold;
+  bool reasons = false;
+
+  [[nodiscard]] bool ranked() const { return pareto || top > 1U; }
+};
+
+void validate(const ExplainOptions& options) {
+  const auto refuse = [](bool wrong, const std::string& cause) {
+    if (wrong) throw WrongCall{cause};
+  };
+  refuse(options.method != "auto" && options.method != "exact",
+         "--method " + options.method + " is not supported; the methods are auto and exact");
+  refuse(!options.manifold.empty(), "--manifold is not supported");
+  refuse(options.reasons, "--reasons is not supported");
+  refuse(options.top && (*options.top < 1 || *options.top > 1000), "--top is from 1 to 1000");
+  refuse(options.time_limit > 1e9, "--time-limit is at most 1000000000 seconds");
+  refuse(options.pareto && options.top, "--pareto lists every best trade-off, so it takes no --top");
+  refuse(options.ranked() && options.printing.format == "rows",
+         "--format rows has one row per person, so it cannot show several plans; use text, jsonl or csv");
+  refuse(options.write_lp.empty() == options.row.has_value(), "--write-lp FILE and --row N go together");
+  refuse(options.row && !options.printing.out.empty(), "--write-lp prints no plans, so it takes no --out");
+}
+
+Exact prepare(const Problem& problem, const std::string& solver) {
+#ifdef RECOURSE_HAS_GLPK
+  if (solver == "glpk") return Exact{problem, ilp::Glpk{}};
+#endif
+#ifdef RECOURSE_HAS_HIGHS
+  if (solver == "highs") return Exact{problem, ilp::Highs{}};
+  if (solver == "auto") return Exact{problem, Fallback{ilp::Highs{}}};
+#endif
+  if (solver == "auto" || solver == "native") return Exact{problem};
+  throw WrongCall{"this build has no solver " + solver + "; install it and build again, or use --solver native"};
+}
+
+Request request_for(const io::Person& person, const ExplainOptions& options) {
+  Request request = person.request;
+  if (options.time_limit) request.time_limit = std::chrono::duration<double>{*options.time_limit};
+  request.node_limit = options.node_limit;
+  request.top = options.top.value_or(1);
+  return request;
+}
+
+io::Answer explain_one(const Exact& exact, const io::Person& person, const ExplainOptions& options, bool diagnose) {
+  constexpr std::uint64_t diagnosis_nodes = 20'000;
+  const auto start = std::chrono::steady_clock::now();
+  Request request = request_for(person, options);
+  io::Answer answer{options.pareto ? exact.pareto(person.values, request) : exact(person.values, request)};
+  if (!diagnose || answer.result.status != Status::infeasible) return answer;
+  if (request.time_limit) *request.time_limit -= std::chrono::steady_clock::now() - start;
+  if (request.time_limit && request.time_limit->count() <= 0) return answer;
+  request.node_limit = std::min(diagnosis_nodes, options.node_limit.value_or(diagnosis_nodes));
+  request.top = 1;
+  answer.diagnosis = exact.diagnose(person.values, request);
+  return answer;
+}
+
+void write_program(const Exact& exact, io::People& people, const ExplainOptions& options, Output& output) {
+  io::Person person;
+  io::Cells cells;
+  do {
+    if (!people.next(person, cells)) {
+      detail::fail(people.file().name(), " has no row ", *options.row, "; rows count from 0");
+    }
+  } while (person.record.row != *options.row);
+  if (!person.error.empty()) throw Error{person.error};
+  std::ostringstream program;
+  detail::within({}, people.file().place(person.record),
+                 [&] { ilp::write_lp(program, exact.program(person.values, person.request)); });
+  output.write(program.view());
+  output.commit();
+}
+
+int explain(const ExplainOptions& options) {
+  validate(options);
+  Output output{options.row ? options.write_lp : options.printing.out, options.inputs.all()};
+  const io::RulesFile rules = options.inputs.read_rules();
+  if (options.pareto && rules.catalog.second_cost.empty()) {
+    detail::fail("--pareto needs a second cost: name its column in the rules, under [catalog] second_cost");
+  }
+  io::Loaded loaded = options.inputs.load(rules);
+  const Problem& problem = loaded.problem;
+  const Exact exact = prepare(problem, options.solver);
+  if (options.row) {
+    write_program(exact, loaded.people, options, output);
+    return 0;
+  }
+
+  const io::Format format = options.printing.chosen_format();
+  const io::AdviceOptions advice{.cut_off = rules.rules.target.probability,
+                                 .graded = problem.graded(),
+                                 .second_cost = options.pareto ? rules.catalog.second_cost : ""};
+  const io::ResultWriter writer{loaded.people, problem.catalog(), {format, advice, options.ranked()}};
+  const bool diagnose = !options.no_diagnosis && (format == io::Format::text || format == io::Format::jsonl);
+  const Tally tally = answer_people(loaded.people, writer, options.printing, output, [&](const io::Person& person) {
+    return explain_one(exact, person, options, diagnose);
+  });
+  output.commit();
+  note(tally.summary());
+  if (options.inputs.paths.actions.empty() && options.inputs.rules.empty()) {
+    note("with neither --actions nor --rules no one can change anything; `recourse init` drafts rules");
+  }
+  return tally.exit_status();
+}
+
+}  // namespace
+
+Command explain_command() {
+  const auto options = std::make_shared<ExplainOptions>();
+  Command command{"explain", "Find the cheapest plan for each refused person"};
+  options->inputs.add_flags(command.flags);
+  options->printing.add_flags(command.flags);
+  command.flags.insert(
+      command.flags.end(),
+      {{"--method NAME", &options->method, "auto or exact"},
+       {"--solver", &options->solver, "auto is native, helped by HiGHS if built in", false, {"auto", "native", "glpk", "highs"}},
+       {"--top K", &options->top, "The K cheapest plans that use different actions or features"},
+       {"--pareto", &options->pareto, "Every best trade-off between the cost and [catalog] second_cost"},
+       {"--time-limit SECONDS", &options->time_limit, "Per person. Default: none"},
+       {"--node-limit N", &options->node_limit, "Search nodes per person. Default: none"},
+       {"--no-diagnosis", &options->no_diagnosis, "Do not work out why someone has no plan"},
+       {"--write-lp FILE", &options->write_lp, "Write one person's integer program in LP format, and stop"},
+       {"--row N", &options->row, "The person for --write-lp, from 0"},
+       {"--manifold FILE", &options->manifold},
+       {"--reasons", &options->reasons}});
+  command.run = [options] { return explain(*options); };
+  return command;
+}
+
+}  // namespace cli

@@ -1,0 +1,50 @@
+#include "inputs.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "recourse/io/rules_toml.hpp"
+
+namespace cli {
+
+using namespace recourse;
+
+void Inputs::add_required_flags(std::vector<Flag>& flags) {
+  flags.push_back({"--model FILE", &models, "CSV: feature,coefficient or feature,threshold", true});
+  flags.push_back({"--people FILE", &paths.people, "CSV with a header; - for standard input", true});
+}
+
+void Inputs::add_flags(std::vector<Flag>& flags) {
+  add_required_flags(flags);
+  flags.push_back({"--actions FILE", &paths.actions, "CSV with a row per named action"});
+  flags.push_back({"--rules FILE", &rules, "TOML; `recourse init` drafts one"});
+  flags.push_back({"--reference FILE", &paths.reference, "People, for the costs that need data"});
+}
+
+std::vector<std::string> Inputs::all(std::vector<std::string> others) const {
+  others.insert(others.end(), models.begin(), models.end());
+  others.insert(others.end(), {rules, paths.people, paths.actions, paths.reference});
+  if (std::ranges::count(others, "-") > 1) throw WrongCall{"only one file can be standard input"};
+  return others;
+}
+
+io::Model Inputs::read_model() const {
+  if (models.size() != 1) throw WrongCall{"give --model once: plans for several models are not supported"};
+  return io::read_model(models.front());
+}
+
+io::RulesFile Inputs::read_rules() const { return rules.empty() ? io::RulesFile{} : io::read_rules(rules); }
+
+io::Loaded Inputs::load(io::RulesFile file) const {
+  const auto require_reference = [&](const FeatureRules& feature) {
+    if (!feature.cost || !paths.reference.empty()) return;
+    detail::fail(feature.origin, ": this cost is worked out from data; give the people to use with --reference");
+  };
+  require_reference(file.rules.defaults);
+  for (const auto& feature : file.rules.features) require_reference(feature.second);
+  io::Loaded loaded = io::load(read_model(), std::move(file), paths);
+  for (const std::string& each : loaded.notes) note(each);
+  return loaded;
+}
+
+}  // namespace cli

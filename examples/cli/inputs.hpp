@@ -1,0 +1,32 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "command.hpp"
+#include "recourse/io/load.hpp"
+
+namespace cli {
+
+/// The flags that name the files of a problem.
+struct Inputs {
+  std::vector<std::string> models;
+  std::string rules;
+  recourse::io::Paths paths;
+
+  /// Adds --model and --people.
+  void add_required_flags(std::vector<Flag>& flags);
+  /// Adds those, and --actions, --rules and --reference.
+  void add_flags(std::vector<Flag>& flags);
+
+  /// Every path that was given, with `others`. Throws if two are standard input.
+  [[nodiscard]] std::vector<std::string> all(std::vector<std::string> others = {}) const;
+
+  [[nodiscard]] recourse::io::Model read_model() const;
+  /// The defaults, without --rules.
+  [[nodiscard]] recourse::io::RulesFile read_rules() const;
+  /// Also prints the notes.
+  [[nodiscard]] recourse::io::Loaded load(recourse::io::RulesFile file) const;
+};
+
+}  // namespace cli
