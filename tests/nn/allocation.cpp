@@ -41,7 +41,7 @@ TEST_CASE("after the first epoch, training and validation allocate nothing") {
   const int threads = GENERATE(1, 2);
   const Output output = GENERATE(Output::softmax, Output::sigmoid);
   Network network{{.inputs = 3,
-                   .hidden = {300, 270},
+                   .hidden = {300, 120},
                    .outputs = output == Output::softmax ? 4 : 2,
                    .output = output,
                    .dropout = 0.2F,

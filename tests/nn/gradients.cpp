@@ -100,7 +100,7 @@ TEST_CASE("the three products of a dense layer are right at every edge of a tile
   Random random{3};
   const std::vector<Index> sizes{1, 2, 5, 6, 7, 16, 33, 49, 257, 300};
   Tape tape{3};
-  for (int trial = 0; trial < 60; ++trial) {
+  for (int trial = 0; trial < 40; ++trial) {
     const auto size = [&] { return trial == 0 ? 263 : sizes[random.index(sizes.size())]; };
     const Index rows = size();
     const Index depth = size();

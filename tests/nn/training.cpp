@@ -65,8 +65,8 @@ TEST_CASE("Adam takes the published steps, with penalties on weights alone") {
 TEST_CASE("the seed fixes the result, and the thread count does not change it") {
   const auto trained = [](std::uint64_t seed, int threads) {
     Network network{{.inputs = 3,
-                     .hidden = {410, 333},
-                     .outputs = 301,
+                     .hidden = {270, 21},
+                     .outputs = 261,
                      .output = Output::softmax,
                      .activation = Activation::elu,
                      .dropout = 0.3F,

@@ -48,8 +48,7 @@ inline void validate(const Architecture& shape) {
   for (const Index width : shape.hidden) require_units("a hidden width", width);
   if (shape.hidden.size() > most_layers)
     fail("there are ", shape.hidden.size(), " hidden layers; the limit is ", most_layers);
-  if (!(shape.dropout >= 0 && shape.dropout < 1))
-    fail("dropout is ", shape.dropout, "; it must be at least 0 and below 1");
+  require_share("dropout", shape.dropout);
   if (count_numbers(shape) > most_numbers) {
     fail("the network would have ", count_numbers(shape), " parameters; the limit is ", most_numbers);
   }

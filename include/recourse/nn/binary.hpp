@@ -5,6 +5,7 @@
 // hold several.
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cassert>
 #include <concepts>
@@ -67,9 +68,8 @@ class BinaryWriter {
     append_little_endian(header, contents_.size());
     std::string checksum;
     append_little_endian(checksum, fnv1a(contents_));
-    for (const std::string_view part :
-         {std::string_view{header}, std::string_view{contents_}, std::string_view{checksum}}) {
-      out.write(part.data(), std::ssize(part));
+    for (const std::string* part : std::array<const std::string*, 3>{&header, &contents_, &checksum}) {
+      out.write(part->data(), std::ssize(*part));
     }
     if (!out.flush()) fail("the ", format.name, " could not be written");
   }

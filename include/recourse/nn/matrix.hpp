@@ -1,6 +1,7 @@
 #pragma once
 
 #include <Eigen/Core>
+#include <concepts>
 #include <cstddef>
 #include <memory>
 #include <new>
@@ -23,6 +24,13 @@ using recourse::detail::fail;
 using recourse::detail::Random;
 
 constexpr Index divide_up(Index count, Index size) { return (count + size - 1) / size; }
+
+inline bool is_share(double value) { return value >= 0 && value < 1; }
+
+/// Refuses NaN too.
+inline void require_share(const char* name, std::floating_point auto value) {
+  if (!is_share(value)) fail(name, " is ", value, "; it must be at least 0 and below 1");
+}
 
 /// Uninitialised floats that start on a cache line. It only grows, so repeating a computation allocates
 /// nothing.

@@ -199,7 +199,7 @@ class Network {
     shape.output = static_cast<Output>(reader.integer(0, static_cast<int>(Output::softmax)));
     shape.activation = static_cast<Activation>(reader.integer(0, static_cast<int>(Activation::softplus)));
     reader.floats({&shape.dropout, 1});
-    reader.require(shape.dropout >= 0 && shape.dropout < 1, "its dropout rate is out of range");
+    reader.require(detail::is_share(shape.dropout), "its dropout rate is out of range");
     shape.batch_norm = reader.integer(0, 1) == 1;
     reader.require(std::cmp_equal(4 * detail::count_numbers(shape), reader.remaining()),
                    "its size does not fit its layers");

@@ -118,7 +118,7 @@ inline Var mean(Var x) {
 /// Zeroes each entry with probability `rate`, and scales the others to keep the expected value.
 inline Var dropout(Var x, float rate, std::uint64_t seed) {
   using namespace detail;
-  if (!(rate >= 0 && rate < 1)) fail("dropout is ", rate, "; it must be at least 0 and below 1");
+  require_share("dropout", rate);
   if (rate == 0) return x;
   const Tape::Result y = x.tape().result(x.rows(), x.cols(), {x});
   for_entries(x, [=, in = x.value().data(), out = y.data](Cursor at) {

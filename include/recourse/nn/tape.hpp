@@ -8,6 +8,7 @@
 #include <new>
 #include <span>
 #include <type_traits>
+#include <utility>
 #include <vector>
 
 #include "recourse/nn/matrix.hpp"
@@ -58,7 +59,7 @@ class Tape {
 
   /// Borrows the matrix until the tape is cleared.
   Var constant(const Matrix& matrix) { return push(matrix.data(), matrix.rows(), matrix.cols(), false); }
-  Var constant(ConstView view) { return push(view.data(), view.rows(), view.cols(), false); }
+  Var constant(const ConstView& view) { return push(view.data(), view.rows(), view.cols(), false); }
   Var constant(Matrix&&) = delete;
 
   /// Borrows a matrix whose gradient is wanted: an input or a parameter. Asking again gives the same Var.

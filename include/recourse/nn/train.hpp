@@ -39,9 +39,7 @@ struct Criterion {
 namespace detail {
 
 inline void validate(const Criterion& criterion, Output output) {
-  if (!(criterion.validation_share >= 0 && criterion.validation_share < 1)) {
-    fail("validation_share is ", criterion.validation_share, "; it must be at least 0 and below 1");
-  }
+  require_share("validation_share", criterion.validation_share);
   for (const float weight : {criterion.loss_weight, criterion.absolute_error_weight}) {
     if (!(weight >= 0) || !std::isfinite(weight))
       fail("a loss weight is ", weight, "; it must be finite and at least 0");
