@@ -221,7 +221,16 @@ class BitSearch {
     finish(left, allowed, 0, 0);
     if (max_sets_ < 2) return;
     finish_with_two(left, allowed, allowed, 0.5, 0, 0);
-    if (max_sets_ > 2 && 3 * costs_[first(allowed)] < cutoff_) branch(left, allowed, 0, 0);
+    const double least = costs_[first(allowed)];
+    if (max_sets_ < 3 || 3 * least >= cutoff_) return;
+    if (cutoff_ == infinity) {
+      // No cover of four sets costs less, so this cap keeps a first search to covers of three.
+      cutoff_ = 4 * least;
+      branch(left, allowed, 0, 0);
+      if (improved_ || gave_up_) return;
+      cutoff_ = infinity;
+    }
+    branch(left, allowed, 0, 0);
   }
 
   /// Tries every way to end the path with two or more sets.
