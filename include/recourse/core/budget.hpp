@@ -47,6 +47,12 @@ class Budget {
     if (stop_ == Stop::none) stop_ = reason;
   }
 
+  /// A budget for a first attempt, with at most these nodes. Pay for it afterwards with `spend`.
+  [[nodiscard]] Budget part(std::uint64_t nodes) const {
+    return {time_left(), std::min(nodes, nodes_left().value_or(nodes)), token_};
+  }
+
+  [[nodiscard]] const std::stop_token& token() const { return token_; }
   [[nodiscard]] bool stopped() const { return stop_ != Stop::none; }
   [[nodiscard]] Stop stop() const { return stop_; }
   [[nodiscard]] std::uint64_t spent() const { return spent_; }

@@ -27,6 +27,15 @@ inline double tidy(double value, double scale) {
   return size < 1e9 && std::abs(rounded - value) <= 1e-14 * (size + scale) ? rounded : value;
 }
 
+/// `tidy`, for a value that started as `before`: moves that cancel leave it exactly as it was.
+inline double settle(double before, double after, double scale) {
+  scale += std::abs(before);
+  return std::abs(after - before) <= 4e-16 * scale ? before : tidy(after, scale);
+}
+
+/// Sums of values or of costs may miss a limit by this share of their terms, which is rounding error.
+inline constexpr double sum_tolerance = 1e-12;
+
 /// The largest power of ten that is at most a hundredth of a range, which so spans 100 to 1,000 steps.
 inline double round_step(double range) {
   const double exponent = std::floor(std::log10(range) + 1e-9) - 2;

@@ -1,0 +1,155 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <string>
+#include <vector>
+
+#include "recourse/core/problem.hpp"
+
+namespace recourse {
+
+struct Verdict {
+  bool valid = false;
+  bool approved_before = false;
+  double probability_before = missing;
+  Plan plan;                         ///< Worked out and priced afresh.
+  std::vector<std::string> reasons;  ///< Why it is not valid.
+};
+
+namespace detail {
+
+/// Other tools print six or seven digits, so a value that follows from the plan is matched that loosely.
+inline bool about(double a, double b) {
+  return (is_missing(a) && is_missing(b)) || std::abs(a - b) <= 1e-6 * std::max(std::abs(a), std::abs(b));
+}
+
+/// One entry per action, in catalog order.
+inline std::vector<TakenAction> gather(const Spec& spec, std::vector<TakenAction> actions) {
+  std::ranges::sort(actions, {}, &TakenAction::action);
+  std::vector<TakenAction> gathered;
+  for (const TakenAction& taken : actions) {
+    if (taken.action >= spec.catalog.size()) fail("the catalog has no action number ", taken.action);
+    if (std::abs(static_cast<double>(taken.times)) > 1e9) fail("an action cannot be taken ", taken.times, " times");
+    if (gathered.empty() || gathered.back().action != taken.action) gathered.push_back({taken.action, 0});
+    gathered.back().times = std::clamp(gathered.back().times + taken.times, -1'000'000'000, 1'000'000'000);
+  }
+  std::erase_if(gathered, [](const TakenAction& taken) { return taken.times == 0; });
+  return gathered;
+}
+
+/// Adds the adjustments that bring each of `features` to its target, given the plan's actions. Sources come before
+/// what follows them, so that a side effect is not mistaken for an adjustment.
+inline void adjust_toward(const Spec& spec, Checker& checker, Plan& plan, std::vector<std::size_t> features,
+                          Values targets) {
+  std::vector<std::size_t> rank(spec.width());
+  for (std::size_t i = 0; i < spec.links.all().size(); ++i) rank[spec.links.all()[i].target] = i + 1;
+  std::ranges::stable_sort(features, {}, [&](std::size_t f) { return rank[f]; });
+  checker.preview(plan);
+  for (const std::size_t f : features) {
+    const double present = checker.before()[f];
+    const double reached = checker.after()[f];
+    if (spec.links.follows(f) || is_missing(targets[f]) || reached == targets[f]) continue;
+    if (reached != present && about(reached, targets[f])) continue;
+    double to = targets[f];
+    if (reached != present && !is_missing(present) && spec.schema[f].type != Type::binary) {
+      const double rest = spec.coordinate(f, to) - spec.coordinate(f, reached);
+      const double own = tidy(spec.coordinate(f, present) + rest, std::abs(reached) + std::abs(present));
+      const std::vector<double>& numbers = spec.schema[f].numbers;
+      if (numbers.empty()) to = own;
+      if (own >= 0 && own < static_cast<double>(numbers.size())) to = numbers[static_cast<std::size_t>(own)];
+    }
+    plan.adjustments.push_back({.feature = f, .to = to});
+    if (!spec.links.all().empty()) checker.preview(plan);
+  }
+  std::ranges::sort(plan.adjustments, {}, &Adjustment::feature);
+}
+
+/// `changes` laid over `start`, with one-hot and thermometer variables read from their columns. Lists the features
+/// that have a target, and reports values that no person can have.
+inline std::vector<double> read_targets(const Spec& spec, Values start, const std::vector<Change>& changes,
+                                        std::vector<std::size_t>& listed, std::vector<std::string>& reasons) {
+  std::vector<double> targets(start.begin(), start.end());
+  for (const Change& change : changes) {
+    const Feature& feature = spec.schema[change.feature];
+    const bool no_level = feature.has_levels() && feature.position(change.to) == feature.levels.size();
+    if (std::isinf(change.to) || (no_level && !is_missing(change.to))) {
+      reasons.push_back(text("'", feature.name, "' cannot be ", change.to));
+      continue;
+    }
+    targets[change.feature] = change.to;
+    listed.push_back(change.feature);
+    listed.push_back(spec.links.variable(change.feature));
+  }
+  spec.links.read_variables(spec.schema, targets);
+  std::ranges::sort(listed);
+  listed.erase(std::unique(listed.begin(), listed.end()), listed.end());
+  return targets;
+}
+
+}  // namespace detail
+
+/// Is this plan valid for this person under this problem, and if not, why? It reads the plan's `actions` and
+/// `changes`: a change that the actions do not explain is an adjustment. If the person's values have moved since
+/// (`from` differs), the actions are taken from where they are now and the adjustments keep their targets.
+/// Throws for a person who cannot be used.
+inline Verdict check(const Problem& problem, Values person, const Plan& plan, const Request& request = {}) {
+  const detail::Spec& spec = detail::spec_of(problem);
+  detail::Checker checker{spec};
+  checker.load(person);
+  Verdict verdict{.approved_before = checker.approved(),
+                  .probability_before = detail::Checker::probability(checker.score_before())};
+  verdict.plan.actions = detail::gather(spec, plan.actions);
+
+  std::vector<double> then(person.begin(), person.end());
+  bool moved = false;
+  for (const Change& change : plan.changes) {
+    if (change.feature >= person.size()) detail::fail("the schema has no feature number ", change.feature);
+    if (is_missing(change.from) || change.from == checker.before()[change.feature]) continue;
+    then[change.feature] = change.from;
+    moved = true;
+  }
+  if (moved) checker.load(then);
+  std::vector<std::size_t> listed;
+  const auto targets = detail::read_targets(spec, checker.before(), plan.changes, listed, verdict.reasons);
+  detail::adjust_toward(spec, checker, verdict.plan, listed, targets);
+  if (moved) {
+    listed.clear();
+    for (const Adjustment& adjustment : verdict.plan.adjustments) listed.push_back(adjustment.feature);
+    verdict.plan.adjustments.clear();
+    checker.load(person);
+    detail::adjust_toward(spec, checker, verdict.plan, listed, targets);
+  }
+
+  detail::Terms own;
+  const detail::Terms& terms = spec.terms_for(request, own);
+  const bool stays = verdict.approved_before && verdict.plan.actions.empty() && verdict.plan.adjustments.empty();
+  stays ? checker.lawful(terms, verdict.plan, &verdict.reasons) : checker.verify(terms, verdict.plan, &verdict.reasons);
+  for (const std::size_t f : listed) {
+    const Feature& feature = spec.schema[f];
+    const double reached = checker.after()[f];
+    const bool left_out = feature.derived && is_missing(targets[f]);
+    if (f >= person.size() || left_out || detail::about(reached, targets[f])) continue;
+    const std::string& variable = spec.schema[spec.links.variable(f)].name;
+    verdict.reasons.push_back(
+        variable != feature.name
+            ? detail::text("'", feature.name, "' leaves the columns of '", variable, "' spelling no one level")
+            : detail::text("'", feature.name, "' would end at '", feature.format(reached), "', not '",
+                           feature.format(targets[f]), "'"));
+  }
+  verdict.valid = verdict.reasons.empty();
+  return verdict;
+}
+
+/// Checks and prices the adjustments that take a person to these final values, such as another tool's answer.
+inline Verdict check_final(const Problem& problem, Values person, Values final_values, const Request& request = {}) {
+  if (final_values.size() != person.size()) {
+    detail::fail("the person has ", person.size(), " values, but the final row has ", final_values.size());
+  }
+  Plan plan;
+  for (std::size_t f = 0; f < person.size(); ++f) plan.changes.push_back({f, person[f], final_values[f]});
+  return check(problem, person, plan, request);
+}
+
+}  // namespace recourse

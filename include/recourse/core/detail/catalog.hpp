@@ -1,0 +1,158 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "recourse/core/action.hpp"
+#include "recourse/core/detail/links.hpp"
+#include "recourse/core/detail/predicate.hpp"
+
+namespace recourse::detail {
+
+struct Term {
+  std::size_t feature = 0;
+  double amount = 0;
+};
+
+/// A named action, bound to the schema. Amounts are in coordinates: values of numbers, positions of levels.
+struct BoundAction {
+  std::vector<Term> adds;
+  std::vector<std::size_t> grants;
+  std::vector<std::size_t> revokes;
+  std::vector<Term> scales;  ///< Percentages.
+  std::vector<Term> sets;
+  std::vector<std::size_t> exclusions;
+  Predicates requirements;
+  double cost = 0;
+  double second_cost = 0;
+  int max_times = 1;
+  bool subtracts = false;
+
+  /// Adds a fixed vector, and nothing else.
+  [[nodiscard]] bool additive() const { return grants.empty() && revokes.empty() && scales.empty() && sets.empty(); }
+};
+
+/// What one use of a percentage adds.
+inline double scaled_amount(const Feature& feature, double present, double percent) {
+  const double amount = tidy(present * percent / 100, 0);
+  return feature.type == Type::integer ? std::round(amount) : amount;
+}
+
+/// Actions of which a plan holds at most one: a named group, or those that set one feature.
+struct Exclusion {
+  std::string label;
+  bool is_group = false;
+};
+
+class BoundCatalog {
+ public:
+  static constexpr std::size_t max_actions = 1'000'000;
+
+  BoundCatalog(const Catalog& catalog, const Schema& schema, const Links& links)
+      : largest(schema.size_with_variables()) {
+    if (catalog.size() > max_actions) fail("the limit is ", max_actions, " actions");
+    actions.reserve(catalog.size());
+    for (const NamedAction& action : catalog) {
+      within(action.origin, "action '" + action.name + "'", [&] { bind(action, schema, links); });
+    }
+  }
+
+  Names names;
+  std::vector<BoundAction> actions;
+  std::vector<Exclusion> exclusions;
+  std::vector<double> largest;  ///< By feature, the largest amount that an action adds or sets.
+
+ private:
+  void bind(const NamedAction& action, const Schema& schema, const Links& links) {
+    if (action.name.empty()) fail("it needs a name");
+    if (!names.add(action.name)) fail("the name is repeated");
+    for (const double cost : {action.cost, action.second_cost}) {
+      if (!(cost >= 0 && cost < infinity)) fail("a cost must be a finite number, 0 or more, not ", cost);
+    }
+    if (action.max_times < 1) fail("max_times must be 1 or more, not ", action.max_times);
+    BoundAction& bound = actions.emplace_back(BoundAction{
+        .requirements = bind_conditions(schema, action.requirements),
+        .cost = action.cost,
+        .second_cost = action.second_cost,
+        .max_times = action.max_times,
+        .subtracts = action.is_signed,
+    });
+    if (!action.group.empty()) exclude(bound, {"at most one action of the group '" + action.group + "'", true});
+    std::vector<std::size_t> cleared;  // one-hot columns that it turns off
+    for (const Effect& effect : action.effects) {
+      const std::size_t at = schema.index(effect.feature);
+      const Feature& feature = schema[at];
+      const bool sets = effect.kind == Effect::Kind::set;
+      if (!sets && !effect.value.is_number()) fail("its effect on '", feature.name, "' must be a number");
+      const double amount = sets ? feature.encode(effect.value) : effect.value.number();
+      if (!std::isfinite(amount)) fail("its effect on '", feature.name, "' must be finite");
+      if (!sets && amount == 0) continue;
+      if (feature.derived) fail("'", feature.name, "' is derived: act on the features that it follows");
+      const std::size_t variable = links.variable(at);
+      if (variable == at) {
+        bind_effect(bound, at, feature, effect.kind, amount);
+      } else if (schema[variable].type == Type::ordinal || effect.kind == Effect::Kind::scale || amount > 1) {
+        fail("'", feature.name, "' is a column of '", schema[variable].name, "': act on that instead");
+      } else if (amount == 1) {
+        bind_effect(bound, variable, schema[variable], Effect::Kind::set, schema[variable].encode(feature.name));
+      } else {
+        cleared.push_back(variable);
+      }
+    }
+    for (const std::size_t variable : cleared) {
+      if (std::ranges::find(bound.sets, variable, &Term::feature) == bound.sets.end()) {
+        fail("it takes away a level of '", schema[variable].name, "' without giving another");
+      }
+    }
+  }
+
+  void bind_effect(BoundAction& bound, std::size_t at, const Feature& feature, Effect::Kind kind, double amount) {
+    const bool number = feature.type == Type::real || feature.type == Type::integer;
+    if (kind == Effect::Kind::scale) {
+      if (!number) fail("a percentage needs a real or integer feature, which '", feature.name, "' is not");
+      bound.scales.push_back({at, amount});
+      return;
+    }
+    if (kind == Effect::Kind::set) {
+      bound.subtracts = false;
+      if (!exclude(bound, {"at most one action sets '" + feature.name + "'"})) {
+        fail("it sets '", feature.name, "' twice");
+      }
+      if (feature.has_levels()) amount = static_cast<double>(feature.position(amount));
+    } else if (feature.type == Type::category) {
+      fail("nothing can be added to the category '", feature.name, "': set it instead, as in 'to ",
+           feature.levels[0], "'");
+    }
+    if (feature.type == Type::binary) {
+      const double off = kind == Effect::Kind::set ? 0 : -1;
+      if (amount != 1 && amount != off) fail("'", feature.name, "' is binary: use 1 or ", off, ", not ", amount);
+      (amount == 1 ? bound.grants : bound.revokes).push_back(at);
+      if (std::ranges::count(amount == 1 ? bound.revokes : bound.grants, at) != 0) {
+        fail("it both grants and takes away '", feature.name, "'");
+      }
+      return;
+    }
+    if (feature.type != Type::real && amount != std::floor(amount)) {
+      fail("'", feature.name, "' takes whole numbers, not ", amount);
+    }
+    (kind == Effect::Kind::set ? bound.sets : bound.adds).push_back({at, amount});
+    largest[at] = std::max(largest[at], std::abs(amount));
+  }
+
+  /// False if the action is already a member.
+  bool exclude(BoundAction& bound, const Exclusion& exclusion) {
+    const auto [entry, added] = known_.try_emplace(exclusion.label, exclusions.size());
+    if (added) exclusions.push_back(exclusion);
+    if (std::ranges::count(bound.exclusions, entry->second) != 0) return false;
+    bound.exclusions.push_back(entry->second);
+    return true;
+  }
+
+  std::map<std::string, std::size_t> known_;
+};
+
+}  // namespace recourse::detail

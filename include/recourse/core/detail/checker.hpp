@@ -1,0 +1,298 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <concepts>
+#include <cstddef>
+#include <string>
+#include <vector>
+
+#include "recourse/core/detail/labels.hpp"
+#include "recourse/core/detail/spec.hpp"
+#include "recourse/core/plan.hpp"
+
+namespace recourse::detail {
+
+/// The one place that says what a plan means. It applies the moves, tests every rule, prices the plan and asks the
+/// real model, and knows nothing of how the plan was found. It keeps its buffers from person to person, so it
+/// belongs to one thread at a time.
+class Checker {
+ public:
+  explicit Checker(const Spec& spec) : spec_{&spec} {}
+
+  /// Throws for a person who cannot be used.
+  void load(Values person) {
+    spec_->load(person, before_);
+    score_before_ = spec_->score(before_, inputs_);
+    if (is_missing(score_before_)) {
+      spec_->require_inputs(before_);
+      fail("the model cannot score this person");
+    }
+  }
+
+  [[nodiscard]] Values before() const { return before_; }
+  [[nodiscard]] Values after() const { return after_; }
+  [[nodiscard]] double score_before() const { return score_before_; }
+  [[nodiscard]] double score_after() const { return score_after_; }
+  [[nodiscard]] bool approved() const { return score_before_ > spec_->cutoff; }
+
+  /// Reads the plan's actions and the feature and `to` of its adjustments, and fills in the rest. True if it keeps
+  /// every rule and wins approval; what is wrong is added to `reasons`, if given.
+  bool verify(const Terms& terms, Plan& plan, std::vector<std::string>* reasons = nullptr) {
+    lawful(terms, plan, reasons);
+    if (!(score_after_ >= spec_->goal)) flag([&] { return refusal(); });
+    return valid_;
+  }
+
+  /// `verify`, whatever the model says.
+  bool lawful(const Terms& terms, Plan& plan, std::vector<std::string>* reasons = nullptr) {
+    reasons_ = reasons;
+    valid_ = true;
+    apply(plan);
+    check_actions(terms, plan);
+    check_adjustments(terms, plan);
+    for (const std::size_t feature : terms.watched) check_feature(terms.features[feature], feature);
+    check_joint_rules(terms);
+    score_after_ = missing;
+    if (!valid_ && reasons == nullptr) return false;
+    list_changes(plan);
+    if (defined_) score_after_ = spec_->score(after_, inputs_);
+    plan.probability = probability(score_after_);
+    return valid_;
+  }
+
+  /// Works out `after()` alone.
+  void preview(const Plan& plan) {
+    reasons_ = nullptr;
+    apply(plan);
+  }
+
+  static double probability(double score) {
+    if (std::isinf(score)) return score > 0 ? 1 : 0;
+    return sigmoid(score);
+  }
+
+ private:
+  template <std::invocable Reason>
+  void flag(const Reason& reason) {
+    valid_ = false;
+    if (reasons_ != nullptr) reasons_->push_back(reason());
+  }
+
+  template <std::invocable Label>
+  void require(bool kept, const Label& label) {
+    if (!kept) flag([&] { return "it breaks a rule: " + label(); });
+  }
+
+  [[nodiscard]] const Feature& feature(std::size_t f) const { return spec_->schema[f]; }
+  [[nodiscard]] double start(std::size_t f) const { return spec_->coordinate(f, before_[f]); }
+
+  /// The values with the plan's own moves made, before anything follows them.
+  [[nodiscard]] Values own() const { return spec_->links.all().empty() ? after_ : own_; }
+
+  [[nodiscard]] bool differs(std::size_t f, double value) const { return value != before_[f] && !is_missing(value); }
+
+  void apply(const Plan& plan) {
+    defined_ = true;
+    after_ = before_;
+    lowered_.clear();
+    for (const std::size_t f : spec_->levelled) after_[f] = start(f);
+    for (const Adjustment& adjustment : plan.adjustments) {
+      const std::size_t f = adjustment.feature;
+      after_[f] = spec_->coordinate(f, adjustment.to);
+      if (feature(f).type == Type::binary && adjustment.to == 0) lowered_.push_back(f);
+    }
+    bool sums = false;
+    for (const TakenAction& taken : plan.actions) sums |= add_and_revoke(taken);
+    for (const TakenAction& taken : plan.actions) sums |= set_and_grant(taken, plan);
+    for (const std::size_t f : lowered_) {
+      if (after_[f] == 1) flag([&] { return text("it both grants and takes away '", feature(f).name, "'"); });
+    }
+    for (std::size_t f = 0; sums && f < after_.size(); ++f) {
+      after_[f] = settle(before_[f], after_[f], spec_->bound.largest[f]);
+    }
+    for (const std::size_t f : spec_->levelled) restore_level(f);
+    if (!spec_->links.all().empty()) follow();
+  }
+
+  /// This and `set_and_grant` say whether they added anything.
+  bool add_and_revoke(const TakenAction& taken) {
+    const BoundAction& action = spec_->bound.actions[taken.action];
+    const double times = taken.times;
+    for (const auto& [f, amount] : action.adds) after_[f] += times * amount;
+    for (const auto& [f, percent] : action.scales) after_[f] += times * scaled_amount(feature(f), before_[f], percent);
+    for (const std::size_t f : taken.times > 0 ? action.revokes : action.grants) {
+      if (after_[f] == 0 || before_[f] != 0) after_[f] = 0;  // An adjustment up stays, to be found in conflict.
+      lowered_.push_back(f);
+    }
+    return !action.adds.empty() || !action.scales.empty();
+  }
+
+  bool set_and_grant(const TakenAction& taken, const Plan& plan) {
+    const BoundAction& action = spec_->bound.actions[taken.action];
+    for (const std::size_t f : taken.times > 0 ? action.grants : action.revokes) after_[f] = 1;
+    for (const Term& set : action.sets) {
+      const std::size_t f = set.feature;
+      after_[f] = is_missing(before_[f]) ? set.amount : set.amount + (after_[f] - start(f));
+      if (feature(f).has_levels() && std::ranges::count(plan.adjustments, f, &Adjustment::feature) != 0) {
+        flag([&] { return text("it both sets and adjusts '", feature(f).name, "'"); });
+      }
+      if (f >= spec_->schema.size() && is_missing(before_[f])) {
+        flag([&] { return text("the columns of '", feature(f).name, "' spell no level to move from"); });
+      }
+    }
+    return !action.sets.empty();
+  }
+
+  void restore_level(std::size_t f) {
+    const double position = after_[f];
+    if (is_missing(position)) return;
+    if (position >= 0 && position < static_cast<double>(feature(f).levels.size())) {
+      after_[f] = feature(f).numbers[static_cast<std::size_t>(position)];
+    } else {
+      after_[f] = before_[f];
+      flag([&] { return text("it takes '", feature(f).name, "' outside its levels"); });
+    }
+  }
+
+  void follow() {
+    own_ = after_;
+    spec_->links.spread(spec_->schema, before_, after_);
+    for (const Link& link : spec_->links.all()) {
+      if (link.kind != Link::Kind::ratio || !std::isinf(after_[link.target])) continue;
+      defined_ = false;
+      flag([&] { return text("it makes '", feature(link.target).name, "' a ratio over zero"); });
+    }
+  }
+
+  void check_actions(const Terms& terms, Plan& plan) {
+    plan.cost = 0;
+    plan.second_cost = 0;
+    exclusions_.clear();
+    for (const TakenAction& taken : plan.actions) {
+      const BoundAction& action = spec_->bound.actions[taken.action];
+      const NamedAction& named = spec_->catalog[taken.action];
+      const auto expect = [&](bool kept, const auto&... fault) {
+        if (!kept) flag([&] { return text("'", named.name, "' ", fault...); });
+      };
+      const double times = std::abs(static_cast<double>(taken.times));
+      const double price = spec_->price(terms, taken.action);
+      expect(price < infinity, "is withheld from this person");
+      expect(taken.times > 0 || action.subtracts, "cannot be subtracted");
+      expect(times <= action.max_times, "is taken ", times, " times, and its max_times is ", action.max_times);
+      if (!all_hold(action.requirements, before_)) expect(false, "requires ", describe(named.requirements));
+      for (const std::size_t e : action.exclusions) {
+        if (!terms.exclusions[e]) continue;
+        require(std::ranges::count(exclusions_, e) != 1, [&] { return spec_->bound.exclusions[e].label; });
+        exclusions_.push_back(e);
+      }
+      plan.cost += times * (price < infinity ? price : action.cost);
+      plan.second_cost += times * action.second_cost;
+    }
+    require(plan.actions.size() <= terms.actions, [&] { return actions_label(terms.actions); });
+  }
+
+  void check_adjustments(const Terms& terms, Plan& plan) {
+    double combined = 0;
+    for (Adjustment& adjustment : plan.adjustments) {
+      const std::size_t f = adjustment.feature;
+      const Pricing& pricing = spec_->pricing[f];
+      const auto expect = [&](bool kept, const auto&... fault) {
+        if (!kept) flag([&] { return text("'", feature(f).name, "' ", fault...); });
+        return kept;
+      };
+      adjustment.from = before_[f];
+      adjustment.cost = 0;
+      if (!expect(!is_missing(before_[f]), "is missing, so it cannot be adjusted")) continue;
+      const double from = start(f);
+      const double to = spec_->coordinate(f, adjustment.to);
+      const double price = pricing.adjustable ? pricing.price(from, to) : infinity;
+      if (expect(price < infinity, "has no cost for this move, so it cannot make it on its own")) {
+        adjustment.cost = tidy(price, 0);
+      }
+      const double steps = std::rint((to - from) / pricing.step);
+      const double off = std::abs(to - from - steps * pricing.step);
+      const bool whole = off <= 1e-9 * pricing.step + sum_tolerance * (std::abs(from) + std::abs(to));
+      expect(whole || !pricing.declared_step, "moves in steps of ", pricing.step);
+      expect(feature(f).type != Type::binary || to == 0 || to == 1, "is binary");
+      expect(std::abs(steps) <= Pricing::max_steps, "moves by more than ", Pricing::max_steps, " steps");
+      combined = spec_->rules.combine == Combine::sum ? combined + adjustment.cost : std::max(combined, adjustment.cost);
+    }
+    plan.cost = tidy(plan.cost + combined, 0);
+    if (plan.second_cost != 0) plan.second_cost = tidy(plan.second_cost, 0);
+    require(plan.cost <= terms.cost * (1 + sum_tolerance), [&] { return cost_label(terms.cost); });
+  }
+
+  void check_feature(const FeatureTerms& terms, std::size_t f) {
+    if (!differs(f, after_[f]) && !differs(f, own()[f])) return;
+    const auto direction = [&] { return direction_label(feature(f), terms.direction); };
+    if (is_missing(before_[f])) return require(terms.direction != Direction::none, direction);
+    const Range bounds = terms.bounds.including(before_[f]);
+    require(after_[f] >= bounds.min, [&] { return min_label(feature(f), terms.bounds.min); });
+    require(after_[f] <= bounds.max, [&] { return max_label(feature(f), terms.bounds.max); });
+    const double from = start(f);
+    const double to = spec_->coordinate(f, spec_->links.follows(f) ? after_[f] : own()[f]);
+    if (from == to) return;
+    require(terms.direction == Direction::any || terms.direction == (to > from ? Direction::up : Direction::down),
+            direction);
+    require(std::abs(to - from) <= terms.max_change + sum_tolerance * (std::abs(from) + std::abs(to)),
+            [&] { return max_change_label(feature(f), terms.max_change); });
+    require(!terms.listed_moves || spec_->pricing[f].find(from, to) != nullptr,
+            [&] { return moves_label(feature(f)); });
+  }
+
+  void check_joint_rules(const Terms& terms) {
+    for (std::size_t r = 0; r < spec_->sums.size(); ++r) {
+      const Sum& sum = spec_->sums[r];
+      const double present = sum.at(before_);
+      if (is_missing(present)) continue;
+      const Range allowed = terms.linear[r].including(present).widened(sum_tolerance * sum.magnitude(after_));
+      require(allowed.contains(sum.at(after_)), [&] { return sum.label; });
+    }
+    for (std::size_t r = 0; r < spec_->implications.size(); ++r) {
+      const Implication& rule = spec_->implications[r];
+      require(!terms.implications[r] || rule.allows(before_, after_), [&] { return rule.label; });
+    }
+    for (std::size_t r = 0; r < spec_->change_sets.size(); ++r) {
+      const FeatureSet& set = spec_->change_sets[r];
+      const Values moved = own();
+      const auto changed = std::ranges::count_if(set.features, [&](std::size_t f) { return differs(f, moved[f]); });
+      require(static_cast<std::size_t>(changed) <= terms.changes[r], [&] { return set.label; });
+    }
+  }
+
+  void list_changes(Plan& plan) {
+    const std::size_t size = spec_->schema.size();
+    changes_.resize(size + 1);
+    std::size_t count = 0;
+    for (std::size_t f = 0; f < size; ++f) {  // Without a branch, which would be mispredicted at every change.
+      changes_[count] = {f, before_[f], after_[f]};
+      count += static_cast<std::size_t>(after_[f] != before_[f]) & static_cast<std::size_t>(!is_missing(after_[f]));
+    }
+    plan.changes.assign(changes_.data(), changes_.data() + count);
+  }
+
+  [[nodiscard]] std::string refusal() const {
+    if (is_missing(score_after_)) return "the model cannot score the outcome";
+    if (!spec_->scorer.graded) return "the model still refuses";
+    if (score_after_ > spec_->cutoff) return text("it clears the cut-off by less than the margin, ", spec_->rules.target.margin);
+    return text("the model still refuses: the probability is ", std::round(probability(score_after_) * 1e6) / 1e6,
+                ", and must be above ", spec_->rules.target.probability);
+  }
+
+  const Spec* spec_;
+  std::vector<double> before_;
+  std::vector<double> own_;
+  std::vector<double> after_;
+  std::vector<double> inputs_;
+  std::vector<std::size_t> lowered_;  ///< Binary features that the plan takes away.
+  std::vector<std::size_t> exclusions_;
+  std::vector<Change> changes_;
+  std::vector<std::string>* reasons_ = nullptr;
+  double score_before_ = missing;
+  double score_after_ = missing;
+  bool valid_ = true;
+  bool defined_ = true;  ///< No ratio is over zero.
+};
+
+}  // namespace recourse::detail

@@ -1,0 +1,162 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <numeric>
+#include <string>
+#include <vector>
+
+#include "recourse/core/detail/labels.hpp"
+#include "recourse/core/detail/spec.hpp"
+#include "recourse/solver/branch_and_bound.hpp"
+
+namespace recourse::detail {
+
+/// Asks whether anyone at all could keep the bounds, linear rules and if-then rules, as a program with a column per
+/// feature that they tie together, or per level of it.
+class ConflictFinder {
+ public:
+  explicit ConflictFinder(const Spec& spec) : spec_{spec}, first_(spec.width(), no_limit) {
+    for (std::size_t r = 0; r < spec.sums.size(); ++r) {
+      for (const Term& term : spec.sums[r].terms) include(term.feature);
+      begin(spec.sums[r].label, spec.rules.linear[r].origin);
+      auto& row = add_row(spec.terms.linear[r]);
+      for (const Term& term : spec.sums[r].terms) add_term(row, term.feature, term.amount);
+    }
+    for (std::size_t r = 0; r < spec.implications.size(); ++r) {
+      const Implication& rule = spec.implications[r];
+      for (const Predicates* side : {&rule.when, &rule.then}) {
+        for (const Predicate& predicate : *side) include(predicate.feature);
+      }
+      begin(rule.label, spec.rules.if_then[r].origin);
+      for (const Predicate& part : rule.then) {
+        std::vector<std::uint32_t> switches;
+        add_options(part, switches);
+        for (const Predicate& condition : rule.when) add_options(condition.negated(), switches);
+        program_.add_quota(switches, switches.size() - 1);
+      }
+    }
+    size_boxes();
+  }
+
+  /// Throws, naming rules that conflict and of which none can be spared. A search too long to finish finds none.
+  void refuse() {
+    if (rules_.empty() || !contradictory()) return;
+    std::string message;
+    for (const Rule& rule : rules_) {
+      const CountProgram kept = program_;
+      for (const std::size_t row : rule.rows) program_.rows[row].range = {};
+      if (contradictory()) continue;
+      program_ = kept;
+      message += text(message.empty() ? "" : "; ", rule.label, rule.origin.empty() ? "" : " at ", rule.origin);
+    }
+    fail("the rules conflict, so that no one could keep them all: ", message);
+  }
+
+ private:
+  struct Rule {
+    std::string label;
+    std::string origin;
+    std::vector<std::size_t> rows;
+  };
+
+  void begin(const std::string& label, const std::string& origin) { rules_.push_back({label, origin}); }
+
+  CountProgram::Row& add_row(Range range, std::optional<std::uint32_t> unless = {}) {
+    rules_.back().rows.push_back(program_.rows.size());
+    return program_.add_row(range.widened(1e-11), unless);
+  }
+
+  void add_term(CountProgram::Row& row, std::size_t feature, double weight) const {
+    const std::vector<double>& numbers = spec_.schema[feature].numbers;
+    if (numbers.empty()) row.weights[first_[feature]] += weight;
+    for (std::size_t l = 0; l < numbers.size(); ++l) row.weights[first_[feature] + l] += weight * numbers[l];
+  }
+
+  void include(std::size_t f) {
+    if (first_[f] != no_limit) return;
+    const Feature& feature = spec_.schema[f];
+    first_[f] = program_.columns.size();
+    if (feature.has_levels()) {
+      for (std::size_t l = 0; l < feature.levels.size(); ++l) program_.add_column({});
+      std::fill_n(&program_.add_row({1, 1}).weights[first_[f]], feature.levels.size(), 1);
+    } else {
+      program_.add_column({.upper = feature.type == Type::binary ? 1 : infinity, .whole = feature.type != Type::real});
+    }
+    const auto own = spec_.rules.features.find(feature.name);
+    const std::string& origin = own != spec_.rules.features.end() ? own->second.origin : spec_.rules.defaults.origin;
+    const auto [min, max] = spec_.terms.features[f].bounds;
+    if (min > -infinity) {
+      begin(min_label(feature, min), origin);
+      add_term(add_row({min, infinity}), f, 1);
+    }
+    if (max < infinity) {
+      begin(max_label(feature, max), origin);
+      add_term(add_row({-infinity, max}), f, 1);
+    }
+  }
+
+  void add_options(const Predicate& predicate, std::vector<std::uint32_t>& switches) {
+    const Feature& feature = spec_.schema[predicate.feature];
+    const auto ranges = predicate.ranges(1e-7 * std::max(1.0, std::abs(predicate.value)));
+    const bool two = predicate.relation == Relation::not_equal && !feature.has_levels();
+    for (std::size_t k = 0; k < (two ? 2U : 1U); ++k) {
+      switches.push_back(program_.add_column({}));
+      auto& row = add_row(feature.has_levels() ? Range{1, infinity} : ranges[k], switches.back());
+      if (!feature.has_levels()) add_term(row, predicate.feature, 1);
+      for (std::size_t l = 0; l < feature.numbers.size(); ++l) {
+        row.weights[first_[predicate.feature] + l] = predicate.holds(feature.numbers[l]) ? 1 : 0;
+      }
+    }
+  }
+
+  /// Gives unbounded columns a box far wider than any number in the rules calls for.
+  void size_boxes() {
+    double largest = 1;
+    double spread = 1;
+    for (const auto& row : program_.rows) {
+      for (const double end : {row.range.min, row.range.max}) {
+        if (std::isfinite(end)) largest = std::max(largest, std::abs(end));
+      }
+      for (const double weight : row.weights) {
+        if (weight != 0) spread = std::max({spread, std::abs(weight), 1 / std::abs(weight)});
+      }
+    }
+    const double half = std::min(std::ceil(1e4 * largest * spread * spread), 1e18);
+    for (auto& column : program_.columns) {
+      if (column.upper == infinity) column = {.upper = half, .lower = -half, .whole = column.whole && half < 1e15};
+    }
+  }
+
+  bool contradictory() {
+    Budget budget{std::nullopt, 2000};
+    Solution solution;
+    search_.solve(program_, budget, solution, true);
+    return solution.proved && !solution.found();
+  }
+
+  const Spec& spec_;
+  std::vector<std::size_t> first_;  ///< By feature, its first column.
+  std::vector<Rule> rules_;
+  CountProgram program_;
+  BranchAndBound search_;
+};
+
+inline void refuse_conflicts(const Spec& spec) {
+  for (const auto& [name, own] : spec.rules.features) {
+    const std::size_t f = spec.schema.index(name);
+    const Feature& feature = spec.schema[f];
+    const Range bounds = spec.terms.features[f].bounds;
+    bool possible = feature.type == Type::real || std::ceil(bounds.min) <= bounds.max;
+    if (feature.type == Type::binary) possible = bounds.contains(0) || bounds.contains(1);
+    if (feature.has_levels()) possible = std::ranges::any_of(feature.numbers, [&](double x) { return bounds.contains(x); });
+    within(own.origin, "feature '" + name + "'", [&] {
+      if (!possible) fail("the rules conflict: none of its values lies from min ", bounds.min, " to max ", bounds.max);
+    });
+  }
+  ConflictFinder{spec}.refuse();
+}
+
+}  // namespace recourse::detail

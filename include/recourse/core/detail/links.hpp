@@ -1,0 +1,213 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <numeric>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "recourse/core/schema.hpp"
+
+namespace recourse::detail {
+
+/// `target` follows `source`.
+struct Link {
+  enum class Kind {
+    side_effect,  ///< By `weight` a unit or, with a table, by `weight` times the difference of its entries.
+    arrival,      ///< Likewise, but only when the entry rises.
+    part,         ///< Like a side effect, of a derived feature or a column of an encoding.
+    ratio,        ///< Becomes `source` over `divisor`.
+  };
+
+  Kind kind = Kind::side_effect;
+  std::size_t source = 0;
+  std::size_t target = 0;
+  double weight = 1;
+  std::vector<double> table;  ///< By the level of the source.
+  std::size_t divisor = 0;
+};
+
+/// Everything by which features follow one another: side effects, sums, ratios and encodings.
+class Links {
+ public:
+  Links(const Schema& schema, const Rules& rules)
+      : follows_(schema.size_with_variables()), variable_(schema.size_with_variables()) {
+    std::iota(variable_.begin(), variable_.end(), std::size_t{0});
+    for (const auto& [name, own] : rules.features) {
+      within(own.origin, "feature '" + name + "'", [&, &own = own, &name = name] { derive(schema, name, own); });
+    }
+    for (const Encoding& each : rules.one_hot) encode(schema, each);
+    for (const Encoding& each : rules.thermometer) encode(schema, each);
+    for (const SideEffect& each : rules.side_effects) {
+      within(each.origin, "side effect of '" + each.source + "'", [&] { add_side_effect(schema, each); });
+    }
+    sort(schema);
+  }
+
+  /// Ordered so that a feature is final before anything follows it.
+  [[nodiscard]] const std::vector<Link>& all() const { return links_; }
+
+  [[nodiscard]] bool has_ratios() const { return std::ranges::count(links_, Link::Kind::ratio, &Link::kind) != 0; }
+
+  /// True of a feature that moves only by following others.
+  [[nodiscard]] bool follows(std::size_t feature) const { return follows_[feature] != 0; }
+
+  /// The one-hot or thermometer variable that a column spells; any other feature is its own.
+  [[nodiscard]] std::size_t variable(std::size_t feature) const { return variable_[feature]; }
+
+  /// Reads each variable from its columns; one whose columns spell no level is missing.
+  void read_variables(const Schema& schema, std::span<double> x) const {
+    for (std::size_t variable = schema.size(); variable < x.size(); ++variable) {
+      x[variable] = missing;
+      for (std::size_t level = 0; level < schema[variable].levels.size(); ++level) {
+        const auto agrees = [&](const Link& link) {
+          return link.source != variable || link.kind != Link::Kind::part || link.table.empty() ||
+                 link.table[level] == x[link.target];
+        };
+        if (std::ranges::all_of(links_, agrees)) x[variable] = static_cast<double>(level);
+      }
+    }
+  }
+
+  /// Fills in the variables, and derived features that were left missing.
+  void complete(const Schema& schema, std::span<double> x) const {
+    read_variables(schema, x);
+    for (auto first = links_.begin(); first != links_.end();) {
+      const std::size_t target = first->target;
+      const auto last = std::find_if(first, links_.end(), [&](const Link& l) { return l.target != target; });
+      if (schema[target].derived && is_missing(x[target])) {
+        double sum = 0;
+        for (auto link = first; link != last; ++link) sum += link->weight * x[link->source];
+        if (first->kind == Link::Kind::ratio) sum /= x[first->divisor];
+        if (std::isfinite(sum)) x[target] = tidy(sum, 0);
+      }
+      first = last;
+    }
+  }
+
+  /// How far a link other than a ratio moves its target. A missing source moves nothing.
+  static double pull(const Schema& schema, const Link& link, double from, double to) {
+    if (from == to || is_missing(from)) return 0;
+    if (link.table.empty()) return link.weight * (to - from);
+    const Feature& source = schema[link.source];
+    const double rise = link.table[source.position(to)] - link.table[source.position(from)];
+    return link.weight * (link.kind == Link::Kind::arrival ? std::max(rise, 0.0) : rise);
+  }
+
+  /// Lets `after` take the consequences of its differences from `before`. A ratio over zero becomes infinite.
+  void spread(const Schema& schema, Values before, std::span<double> after) const {
+    for (const Link& link : links_) {
+      double& value = after[link.target];
+      if (link.kind != Link::Kind::ratio) {
+        const double by = pull(schema, link, before[link.source], after[link.source]);
+        if (by == 0) continue;
+        const double scale = std::abs(by) + std::abs(link.weight * before[link.source]);
+        value = settle(before[link.target], value + by, scale);
+      } else if (in_force(link, before) &&
+                 (after[link.source] != before[link.source] || after[link.divisor] != before[link.divisor])) {
+        value = after[link.divisor] == 0 ? infinity : tidy(after[link.source] / after[link.divisor], 0);
+      }
+    }
+  }
+
+  static bool in_force(const Link& ratio, Values before) {
+    return !is_missing(before[ratio.source] + before[ratio.divisor] + before[ratio.target]);
+  }
+
+ private:
+  static std::size_t numeric(const Schema& schema, const std::string& name) {
+    const std::size_t feature = schema.index(name);
+    if (schema[feature].type == Type::category) fail("the category '", name, "' has no size to work with");
+    return feature;
+  }
+
+  void derive(const Schema& schema, const std::string& name, const FeatureRules& own) {
+    if (own.sum.empty() && !own.ratio) return;
+    const std::size_t target = schema.index(name);
+    if (!own.sum.empty() && own.ratio) fail("it cannot be both a sum and a ratio");
+    if (schema[target].has_levels() || schema[target].type == Type::binary) fail("only a number can be derived");
+    follows_[target] = 1;
+    for (const auto& [part, weight] : own.sum) {
+      if (!std::isfinite(weight)) fail("the weight of '", part, "' must be finite");
+      links_.push_back({Link::Kind::part, numeric(schema, part), target, weight});
+    }
+    if (own.ratio) {
+      const std::size_t divisor = numeric(schema, own.ratio->denominator);
+      links_.push_back({Link::Kind::ratio, numeric(schema, own.ratio->numerator), target, 1, {}, divisor});
+    }
+  }
+
+  void encode(const Schema& schema, const Encoding& encoding) {
+    const std::size_t variable = schema.index(encoding.name);
+    const Feature& feature = schema[variable];
+    std::size_t level = feature.levels.size() - encoding.columns.size();
+    for (const std::string& name : encoding.columns) {
+      const std::size_t column = schema.index(name);
+      within(encoding.origin, "'" + encoding.name + "'", [&] {
+        if (follows(column)) fail("the column '", name, "' also spells '", schema[variable_[column]].name, "'");
+      });
+      follows_[column] = 1;
+      variable_[column] = variable;
+      std::vector<double> table(feature.levels.size());
+      const std::size_t end = feature.type == Type::ordinal ? table.size() : level + 1;
+      for (std::size_t l = level++; l < end; ++l) table[l] = 1;
+      links_.push_back({Link::Kind::part, variable, column, 1, std::move(table)});
+    }
+  }
+
+  void add_side_effect(const Schema& schema, const SideEffect& effect) {
+    Link link{Link::Kind::side_effect, schema.index(effect.source), schema.index(effect.target), effect.amount};
+    const Feature& source = schema[link.source];
+    const Type type = schema[link.target].type;
+    if (!std::isfinite(effect.amount)) fail("the amount must be finite");
+    if ((type != Type::real && type != Type::integer) || follows(link.target)) {
+      fail("its target '", effect.target, "' must be a real or integer feature that is not derived");
+    }
+    if (effect.reaches && !source.has_levels()) fail("only a category or an ordinal reaches a level");
+    if (!effect.reaches && source.type == Type::category) fail("say which level it reaches");
+    if (effect.reaches) link.kind = Link::Kind::arrival;
+    const std::size_t goal = effect.reaches ? source.position(source.encode(*effect.reaches)) : 0;
+    for (std::size_t level = 0; level < source.levels.size(); ++level) {
+      const bool there = source.type == Type::ordinal ? level >= goal : level == goal;
+      link.table.push_back(effect.reaches ? static_cast<double>(there) : static_cast<double>(level));
+    }
+    links_.push_back(std::move(link));
+  }
+
+  /// Orders the links by the depth of their target. Depths stop growing unless there is a circle.
+  void sort(const Schema& schema) {
+    std::vector<std::size_t> depth(follows_.size());
+    for (bool grew = true; grew;) {
+      grew = false;
+      for (const Link& link : links_) {
+        const std::size_t below = link.kind == Link::Kind::ratio ? depth[link.divisor] : 0;
+        const std::size_t least = std::max(depth[link.source], below) + 1;
+        if (depth[link.target] >= least) continue;
+        if (least > links_.size()) {
+          fail("'", schema[link.target].name, "' and '", schema[link.source].name,
+               "' are caught in a circle of side effects or derived features");
+        }
+        depth[link.target] = least;
+        grew = true;
+      }
+    }
+    std::ranges::stable_sort(links_, {}, [&](const Link& l) { return std::pair{depth[l.target], l.target}; });
+    std::vector<char> curved(follows_.size());
+    for (const Link& link : links_) {
+      const bool ratio = link.kind == Link::Kind::ratio;
+      if (ratio && (curved[link.source] != 0 || curved[link.divisor] != 0)) {
+        fail("the ratio '", schema[link.target].name, "' cannot be built on another ratio");
+      }
+      if (ratio || curved[link.source] != 0) curved[link.target] = 1;
+    }
+  }
+
+  std::vector<Link> links_;
+  std::vector<char> follows_;
+  std::vector<std::size_t> variable_;
+};
+
+}  // namespace recourse::detail

@@ -1,0 +1,108 @@
+#pragma once
+
+#include <cmath>
+#include <cstddef>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "recourse/core/concepts.hpp"
+#include "recourse/core/schema.hpp"
+
+namespace recourse::detail {
+
+/// A user's classifier as plain data. A score is the log-odds of the good class: infinite for a yes or no, NaN
+/// where the model cannot tell.
+struct Scorer {
+  std::vector<std::string> features;
+  std::function<double(Values)> score;
+  bool graded = true;
+  std::optional<LinearForm> linear;  ///< Of the score.
+  std::optional<std::vector<double>> thresholds;
+};
+
+template <Classifier Model>
+double score_of(const Model& model, Values x, std::size_t good_class) {
+  const double sign = good_class == 1 ? 1 : -1;
+  if constexpr (GivesProbabilities<Model>) {
+    double good = 0;
+    double others = 0;
+    std::size_t count = 0;
+    for (const auto probability : model.probabilities(x)) (count++ == good_class ? good : others) += probability;
+    if (good_class >= count) fail("the target is class ", good_class, ", but the model has ", count, " classes");
+    return std::log(good / others);
+  } else if constexpr (GivesLogOdds<Model>) {
+    return sign * model.log_odds(x);
+  } else if constexpr (GivesProbability<Model>) {
+    return sign * logit(model.probability(x));
+  } else {
+    return model.approves(x) ? sign * infinity : -sign * infinity;
+  }
+}
+
+template <Classifier Model>
+Scorer make_scorer(Model model, std::size_t good_class) {
+  if (!GivesProbabilities<Model> && good_class > 1) {
+    fail("the target is class ", good_class, ", but the model has only the classes 0 and 1");
+  }
+  Scorer scorer;
+  scorer.graded = GivesProbabilities<Model> || GivesLogOdds<Model> || GivesProbability<Model>;
+  for (const auto& name : model.features()) scorer.features.emplace_back(name);
+  if constexpr (LinearClassifier<Model>) {
+    LinearForm form = model.linear_form();
+    if (form.weights.size() != scorer.features.size()) fail("the linear form needs one weight per feature");
+    for (double& weight : form.weights) {
+      if (!std::isfinite(weight)) fail("the weights of the linear form must be finite");
+      if (good_class == 0) weight = -weight;
+    }
+    if (good_class == 0) form.intercept = -form.intercept;
+    if (good_class <= 1) scorer.linear = std::move(form);
+  } else if constexpr (ThresholdClassifier<Model>) {
+    std::vector<double> thresholds;
+    for (const auto threshold : model.thresholds()) thresholds.push_back(static_cast<double>(threshold));
+    if (thresholds.size() != scorer.features.size()) fail("the model needs one threshold per feature");
+    if (good_class == 1) scorer.thresholds = std::move(thresholds);
+  }
+  scorer.score = [held = std::make_shared<const Model>(std::move(model)), good_class](Values x) {
+    return score_of(*held, x, good_class);
+  };
+  return scorer;
+}
+
+/// Where one input of the model comes from: a feature's number or, with a table, the entry for its level.
+struct Input {
+  std::size_t feature = 0;
+  std::vector<double> table;
+};
+
+inline std::vector<Input> bind_inputs(const Scorer& scorer, const Schema& schema, const Rules& rules) {
+  std::vector<Input> inputs;
+  for (const std::string& name : scorer.features) {
+    const std::size_t sign = schema.find(name) ? name.size() : name.find('=');
+    Input& input = inputs.emplace_back(Input{schema.index(name.substr(0, sign))});
+    const Feature& feature = schema[input.feature];
+    const auto own = rules.features.find(feature.name);
+    const FeatureRules& given = own != rules.features.end() ? own->second : rules.defaults;
+    const auto place = [&](const std::string& level) { return feature.position(feature.encode(level)); };
+    within(given.origin, "model input '" + name + "'", [&] {
+      if (sign < name.size()) {
+        input.table.assign(feature.levels.size(), 0);
+        input.table[place(name.substr(sign + 1))] = 1;
+      } else if (feature.has_levels()) {
+        const bool lists = !given.values.empty() || !given.codes.empty();
+        const std::vector<std::string>& codes = lists ? given.codes : rules.defaults.codes;
+        for (std::size_t level = 0; !codes.empty() && level < feature.levels.size(); ++level) {
+          const auto code = std::ranges::find(codes, feature.levels[level]);
+          if (code == codes.end()) fail("its codes leave out '", feature.levels[level], "'");
+          input.table.push_back(static_cast<double>(code - codes.begin()));
+        }
+      }
+    });
+  }
+  return inputs;
+}
+
+}  // namespace recourse::detail

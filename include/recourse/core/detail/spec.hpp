@@ -1,0 +1,284 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <numeric>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "recourse/core/detail/catalog.hpp"
+#include "recourse/core/detail/feature_rules.hpp"
+#include "recourse/core/detail/pricing.hpp"
+#include "recourse/core/detail/scorer.hpp"
+#include "recourse/core/request.hpp"
+
+namespace recourse::detail {
+
+struct Sum {
+  std::vector<Term> terms;
+  std::string label;
+
+  [[nodiscard]] double at(Values x) const {
+    double sum = 0;
+    for (const Term& term : terms) sum += term.amount * x[term.feature];
+    return sum;
+  }
+
+  [[nodiscard]] double magnitude(Values x) const {
+    double sum = 0;
+    for (const Term& term : terms) sum += std::abs(term.amount * x[term.feature]);
+    return sum;
+  }
+};
+
+struct FeatureSet {
+  std::vector<std::size_t> features;
+  std::string label;
+};
+
+/// A problem with every name resolved and every default filled in: what the checker and the methods read.
+/// `sums`, `implications` and `change_sets` run parallel to their entries in `terms`.
+class Spec {
+ public:
+  /// Approval is strict, so even with no margin a plan must clear the cut-off by more than rounding error.
+  static constexpr double least_margin = 1e-9;
+
+  Spec(Scorer model, Catalog named, Rules given)
+      : rules{std::move(given)},
+        catalog{std::move(named)},
+        scorer{std::move(model)},
+        schema{scorer.features, rules},
+        inputs{bind_inputs(scorer, schema, rules)},
+        links{schema, rules},
+        bound{catalog, schema, links} {
+    bind_target();
+    bind_features();
+    bind_linear();
+    bind_implications();
+    bind_limits();
+    terms.exclusions.assign(bound.exclusions.size(), true);
+    terms.refresh();
+  }
+
+  [[nodiscard]] std::size_t width() const { return schema.size_with_variables(); }
+
+  /// The value of a number, the position of a level.
+  [[nodiscard]] double coordinate(std::size_t feature, double value) const {
+    if (!schema[feature].has_levels() || is_missing(value)) return value;
+    return static_cast<double>(schema[feature].position(value));
+  }
+
+  [[nodiscard]] double price(const Terms& in_force, std::size_t action) const {
+    return in_force.prices.empty() ? bound.actions[action].cost : in_force.prices[action];
+  }
+
+  /// Copies a person into `x` and completes them. Throws for values that cannot be.
+  void load(Values person, std::vector<double>& x) const {
+    if (person.size() != schema.size()) {
+      fail("a person has ", schema.size(), " values in this problem's schema, not ", person.size());
+    }
+    x.resize(width());
+    std::size_t unusual = 0;  // a missing or infinite value, or a binary that is neither 0 nor 1
+    for (std::size_t f = 0; f < person.size(); ++f) {
+      x[f] = person[f];
+      unusual += (person[f] * person[f] - person[f]) * binary_[f] != 0 ? 1U : 0U;
+    }
+    if (unusual != 0 || !levelled.empty()) vet(person);
+    if (!links.all().empty()) links.complete(schema, x);
+    if (unusual != 0 && (scorer.linear || scorer.thresholds)) require_inputs(x);
+  }
+
+  void require_inputs(Values x) const {
+    for (const Input& input : inputs) {
+      if (is_missing(x[input.feature])) {
+        fail("'", schema[input.feature].name, "' is missing, and the model cannot score a person without it");
+      }
+    }
+  }
+
+  [[nodiscard]] double input_value(const Input& input, double value) const {
+    return input.table.empty() || is_missing(value) ? value : input.table[schema[input.feature].position(value)];
+  }
+
+  /// Asks the real model.
+  [[nodiscard]] double score(Values x, std::vector<double>& scratch) const {
+    if (direct_inputs_) return scorer.score(x.first(inputs.size()));
+    scratch.clear();
+    for (const Input& input : inputs) scratch.push_back(input_value(input, x[input.feature]));
+    return scorer.score(scratch);
+  }
+
+  /// The terms for one person: the shared ones, or `own` once the request's differences are put in it.
+  const Terms& terms_for(const Request& request, Terms& own) const {
+    const bool prices = !request.withheld.empty() || !request.prices.empty();
+    if (!prices && request.frozen.empty() && request.bounds.empty()) return terms;
+    own = terms;
+    for (std::size_t a = 0; prices && a < bound.actions.size(); ++a) own.prices.push_back(bound.actions[a].cost);
+    for (const auto& [action, cost] : request.prices) {
+      if (!(cost >= 0 && cost < infinity)) fail("the price of '", action, "' must be 0 or more, not ", cost);
+      own.prices[bound.names.at(action, "action")] = cost;
+    }
+    for (const std::string& action : request.withheld) own.prices[bound.names.at(action, "action")] = infinity;
+    for (const std::string& name : request.frozen) own.features[schema.index(name)].direction = Direction::none;
+    for (const auto& [name, min, max] : request.bounds) {
+      if (schema[schema.index(name)].type == Type::category) fail("the category '", name, "' has no bounds");
+      Range& range = own.features[schema.index(name)].bounds;
+      range = {min.value_or(range.min), max.value_or(range.max)};
+      if (!(range.min <= range.max)) fail("the bounds of '", name, "' conflict: ", range.min, " to ", range.max);
+    }
+    own.refresh();
+    return own;
+  }
+
+  Rules rules;
+  Catalog catalog;
+  Scorer scorer;
+  Schema schema;
+  std::vector<Input> inputs;
+  Links links;
+  BoundCatalog bound;
+  double cutoff = 0;  ///< A person is approved above this score,
+  double goal = 0;    ///< and a plan must reach this one.
+  std::vector<Pricing> pricing;
+  std::vector<std::size_t> levelled;
+  std::vector<Sum> sums;
+  std::vector<Implication> implications;
+  std::vector<FeatureSet> change_sets;
+  Terms terms;
+
+ private:
+  void vet(Values person) const {
+    for (std::size_t f = 0; f < person.size(); ++f) {
+      const Feature& feature = schema[f];
+      const double value = person[f];
+      if (is_missing(value)) continue;
+      if (std::isinf(value)) fail("'", feature.name, "' must be finite");
+      if (feature.type == Type::binary && value != 0 && value != 1) {
+        fail("'", feature.name, "' is binary, so it must be 0 or 1, not ", value);
+      }
+      if (feature.has_levels() && feature.position(value) == feature.levels.size()) {
+        fail(value, " stands for no level of '", feature.name, "'");
+      }
+    }
+  }
+
+  void bind_target() {
+    const auto [good_class, probability, margin] = rules.target;
+    if (!(probability > 0 && probability < 1)) {
+      fail("the target probability must lie between 0 and 1, not ", probability);
+    }
+    if (!(margin >= 0 && margin < infinity)) fail("the target margin must be 0 or more, not ", margin);
+    cutoff = logit(probability);
+    goal = cutoff + std::max(margin - sum_tolerance, least_margin);
+    direct_inputs_ = std::ranges::all_of(inputs, [](const Input& input) { return input.table.empty(); });
+  }
+
+  /// Each feature's sorted coordinates in the reference data.
+  [[nodiscard]] std::vector<std::vector<double>> reference_columns() const {
+    std::vector<std::vector<double>> columns(width());
+    for (std::size_t row = 0; row < rules.reference.size(); ++row) {
+      std::vector<double> x = rules.reference[row];
+      within({}, text("reference person ", row), [&] {
+        if (x.size() != schema.size()) fail("expected ", schema.size(), " values, not ", x.size());
+        vet(x);
+      });
+      x.resize(width());
+      links.complete(schema, x);
+      for (std::size_t f = 0; f < width(); ++f) {
+        if (!is_missing(x[f])) columns[f].push_back(coordinate(f, x[f]));
+      }
+    }
+    for (auto& column : columns) std::ranges::sort(column);
+    return columns;
+  }
+
+  void bind_features() {
+    within(rules.defaults.origin, "defaults", [&] {
+      validate(rules.defaults);
+      if (!rules.defaults.sum.empty() || rules.defaults.ratio) fail("a sum or ratio belongs to one feature");
+    });
+    const auto reference = reference_columns();
+    for (std::size_t f = 0; f < width(); ++f) {
+      const Feature& feature = schema[f];
+      const auto found = rules.features.find(feature.name);
+      const FeatureRules own = found != rules.features.end() ? found->second : FeatureRules{};
+      within(own.origin.empty() ? rules.defaults.origin : own.origin, "feature '" + feature.name + "'", [&] {
+        const FeatureRules all = merged(feature, own, rules.defaults, links.follows(f));
+        terms.features.push_back(terms_of(all));
+        pricing.push_back(make_pricing(feature, all, reference[f]));
+      });
+      binary_.push_back(feature.type == Type::binary ? 1 : 0);
+      if (feature.has_levels()) levelled.push_back(f);
+    }
+  }
+
+  static std::string label(std::string_view kind, const std::string& name, const std::string& content) {
+    return name.empty() ? content : text(kind, " '", name, "' (", content, ")");
+  }
+
+  void bind_linear() {
+    for (const LinearRule& rule : rules.linear) {
+      Sum& sum = sums.emplace_back();
+      std::string formula = rule.min > -infinity ? text(rule.min, " <= ") : "";
+      within(rule.origin, text("linear rule ", sums.size()), [&] {
+        if (rule.terms.empty()) fail("it has no terms");
+        if (!(rule.min < infinity && rule.max > -infinity)) fail("min and max must be numbers");
+        if (rule.min > rule.max) fail("the rules conflict: min ", rule.min, " is above max ", rule.max);
+        for (const auto& [name, weight] : rule.terms) {
+          if (!std::isfinite(weight)) fail("the weight of '", name, "' must be finite");
+          if (schema[schema.index(name)].type == Type::category) fail("the category '", name, "' has no size");
+          if (!sum.terms.empty()) formula += weight < 0 ? " - " : " + ";
+          if (sum.terms.empty() && weight < 0) formula += '-';
+          formula += std::abs(weight) == 1 ? name : text(std::abs(weight), " * ", name);
+          sum.terms.push_back({schema.index(name), weight});
+        }
+      });
+      if (rule.max < infinity) formula += text(" <= ", rule.max);
+      sum.label = label("the rule", rule.name, formula);
+      terms.linear.push_back({rule.min, rule.max});
+    }
+  }
+
+  void bind_implications() {
+    for (const IfThen& rule : rules.if_then) {
+      within(rule.origin, text("if-then rule ", implications.size() + 1), [&] {
+        if (rule.when.empty() || rule.then.empty()) fail("it needs both an 'if' and a 'then'");
+        const std::string content = text("if ", describe(rule.when), " then ", describe(rule.then));
+        implications.push_back({bind_conditions(schema, rule.when), bind_conditions(schema, rule.then),
+                                label("the rule", rule.name, content)});
+      });
+    }
+    terms.implications.assign(implications.size(), true);
+  }
+
+  void bind_limits() {
+    const auto at_most = [](std::size_t max) { return text("at most ", max, max == 1 ? " change" : " changes"); };
+    for (const ChangeLimit& limit : rules.change_limits) {
+      FeatureSet& set = change_sets.emplace_back();
+      std::string content = at_most(limit.max) + " among ";
+      for (const std::string& name : limit.features) {
+        content += text(&name == limit.features.data() ? "" : ", ", name);
+        const std::size_t feature = links.variable(schema.index(name));
+        if (std::ranges::count(set.features, feature) == 0) set.features.push_back(feature);
+      }
+      set.label = label("the limit", limit.name, content);
+      terms.changes.push_back(limit.max);
+    }
+    if (rules.limits.changes) {
+      change_sets.push_back({std::vector<std::size_t>(width()), at_most(*rules.limits.changes)});
+      std::iota(change_sets.back().features.begin(), change_sets.back().features.end(), std::size_t{0});
+      terms.changes.push_back(*rules.limits.changes);
+    }
+    terms.actions = rules.limits.actions.value_or(no_limit);
+    terms.cost = rules.limits.cost.value_or(infinity);
+    if (!(terms.cost >= 0)) fail("the limit on cost must be 0 or more, not ", terms.cost);
+  }
+
+  std::vector<double> binary_;  ///< 1 for a binary feature, else 0.
+  bool direct_inputs_ = true;   ///< The model reads the first values of a person as they stand.
+};
+
+}  // namespace recourse::detail

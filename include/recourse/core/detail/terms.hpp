@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstddef>
+#include <limits>
+#include <vector>
+
+#include "recourse/core/number.hpp"
+#include "recourse/core/rules.hpp"
+
+namespace recourse::detail {
+
+inline constexpr std::size_t no_limit = std::numeric_limits<std::size_t>::max();
+
+struct FeatureTerms {
+  Range bounds;
+  Direction direction = Direction::any;
+  double max_change = infinity;
+  bool listed_moves = false;  ///< Only those in its pricing are allowed.
+
+  /// How far the plan itself may move it, side effects apart.
+  [[nodiscard]] Range change() const {
+    const bool rises = direction == Direction::any || direction == Direction::up;
+    const bool falls = direction == Direction::any || direction == Direction::down;
+    return {falls ? -max_change : 0, rises ? max_change : 0};
+  }
+
+  [[nodiscard]] bool restricts() const { return listed_moves || !bounds.unbounded() || !change().unbounded(); }
+};
+
+/// The numbers in the rules. They are a value apart from the rules' structure, so that a request or a diagnosis
+/// can alter a copy, and the checker and every solver then follow that copy.
+struct Terms {
+  std::vector<FeatureTerms> features;
+  std::vector<Range> linear;
+  std::vector<bool> implications;  ///< In force?
+  std::vector<bool> exclusions;    ///< In force?
+  std::vector<std::size_t> changes;
+  std::size_t actions = no_limit;
+  double cost = infinity;
+  std::vector<double> prices;  ///< By action, infinite if withheld; empty for the catalog's own.
+
+  /// The features whose terms restrict anything. Call `refresh` after altering `features`.
+  std::vector<std::size_t> watched;
+
+  void refresh() {
+    watched.clear();
+    for (std::size_t f = 0; f < features.size(); ++f) {
+      if (features[f].restricts()) watched.push_back(f);
+    }
+  }
+};
+
+}  // namespace recourse::detail

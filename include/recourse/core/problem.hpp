@@ -1,0 +1,77 @@
+#pragma once
+
+#include <concepts>
+#include <cstddef>
+#include <memory>
+#include <ranges>
+#include <string_view>
+#include <utility>
+
+#include "recourse/core/detail/checker.hpp"
+#include "recourse/core/detail/conflicts.hpp"
+
+namespace recourse {
+
+class Problem;
+
+namespace detail {
+
+inline const Spec& spec_of(const Problem& problem);
+
+template <class Actions>
+concept OwnCatalog = std::ranges::input_range<const Actions> && Action<std::ranges::range_value_t<Actions>>;
+
+template <OwnCatalog Actions>
+Catalog to_catalog(const Actions& actions) {
+  Catalog catalog;
+  for (const auto& action : actions) catalog.push_back(to_named(action));
+  return catalog;
+}
+
+}  // namespace detail
+
+/// A model, what a person may do, and the rules. It is validated once and then immutable; copies share it.
+/// Construction throws `Error` for a bad action or rule, and for rules that contradict each other.
+class Problem {
+ public:
+  template <Classifier Model>
+  Problem(Model model, Catalog catalog, Rules rules = {}) {
+    detail::Scorer scorer = detail::make_scorer(std::move(model), rules.target.good_class);
+    spec_ = std::make_shared<const detail::Spec>(std::move(scorer), std::move(catalog), std::move(rules));
+    detail::refuse_conflicts(*spec_);
+  }
+
+  template <Classifier Model, detail::OwnCatalog Actions>
+  Problem(Model model, const Actions& actions, Rules rules = {})
+      : Problem{std::move(model), detail::to_catalog(actions), std::move(rules)} {}
+
+  /// With no named actions: only adjustments. A template, so that a braced list always means a catalog.
+  template <Classifier Model, std::same_as<Rules> OnlyRules>
+  Problem(Model model, OnlyRules rules) : Problem{std::move(model), Catalog{}, std::move(rules)} {}
+
+  [[nodiscard]] const Schema& schema() const { return spec_->schema; }
+  [[nodiscard]] const Catalog& catalog() const { return spec_->catalog; }
+  [[nodiscard]] const Rules& rules() const { return spec_->rules; }
+
+  /// An action's place in the catalog. Throws and suggests the nearest name.
+  [[nodiscard]] std::size_t action(std::string_view name) const { return spec_->bound.names.at(name, "action"); }
+
+  /// False if the model answers only yes or no; its probabilities are then 1 or 0.
+  [[nodiscard]] bool graded() const { return spec_->scorer.graded; }
+
+  /// Of the good outcome. Throws for a person who cannot be scored.
+  [[nodiscard]] double probability(Values person) const {
+    detail::Checker checker{*spec_};
+    checker.load(person);
+    return detail::Checker::probability(checker.score_before());
+  }
+
+ private:
+  friend const detail::Spec& detail::spec_of(const Problem& problem);
+
+  std::shared_ptr<const detail::Spec> spec_;
+};
+
+inline const detail::Spec& detail::spec_of(const Problem& problem) { return *problem.spec_; }
+
+}  // namespace recourse

@@ -1,0 +1,211 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "recourse/core/budget.hpp"
+#include "recourse/ilp/backend.hpp"
+#include "recourse/solver/count_program.hpp"
+
+namespace recourse::detail {
+
+/// A `CountProgram` as a plain integer program. Columns that cannot be used and rows that cannot bind are left out,
+/// so a linear model with a catalog gives the covering knapsack, and thresholds with grants give weighted set cover.
+/// Stairs become a choice of one binary per stair; quotas and switches use the columns' own bounds as big-M.
+class Formulation {
+ public:
+  /// The names, one per column and one per row, are optional.
+  explicit Formulation(const CountProgram& counts, const std::vector<std::string>& column_names = {},
+                       const std::vector<std::string>& row_names = {})
+      : counts_{counts}, variables_(counts.columns.size()), in_use_(counts.columns.size()), stair_variables_(counts.columns.size()) {
+    for (std::uint32_t j = 0; j < counts.columns.size(); ++j) {
+      const CountProgram::Column& column = counts.columns[j];
+      if (column.upper == 0) continue;
+      variables_[j] = add({j < column_names.size() ? column_names[j] : "", 0, column.upper, column.cost});
+      columns_.push_back(j);
+    }
+    for (const std::uint32_t j : columns_) add_stairs(j);
+    for (std::size_t r = 0; r < counts.rows.size(); ++r) {
+      add_row(counts.rows[r], r < row_names.size() ? row_names[r] : "");
+    }
+    add_quotas();
+  }
+
+  [[nodiscard]] const ilp::Program& program() const { return program_; }
+
+  /// The program with what `solve_with` and its callers otherwise see to: of the `peaked` columns only the dearest
+  /// counts, and the cap on cost is a row.
+  [[nodiscard]] ilp::Program standalone(std::span<const std::uint32_t> peaked) const {
+    ilp::Program out = program_;
+    if (!peaked.empty()) out.variables.push_back({"largest cost", 0, infinity, 1, false});
+    for (const std::uint32_t j : peaked) {
+      if (!variables_[j]) continue;
+      ilp::Constraint under{name(j, "under largest"), {{out.variables.size() - 1, -1}}, -infinity, 0};
+      const auto take = [&](std::size_t v) { under.terms.push_back({v, std::exchange(out.variables[v].cost, 0)}); };
+      take(*variables_[j]);
+      for (std::size_t v = stair_variables_[j].first; v < stair_variables_[j].second; ++v) take(v);
+      out.constraints.push_back(std::move(under));
+    }
+    if (counts_.cap == infinity) return out;
+    ilp::Constraint cap{"total cost", {}, -infinity, counts_.cap * (1 + sum_tolerance)};
+    for (std::size_t v = 0; v < out.variables.size(); ++v) cap.terms.push_back({v, out.variables[v].cost});
+    out.constraints.push_back(std::move(cap));
+    return out;
+  }
+
+  /// Sets the picks and their true cost.
+  void decode(const std::vector<double>& values, Solution& out) const {
+    out.picks.clear();
+    out.cost = 0;
+    for (std::size_t v = 0; v < columns_.size(); ++v) {
+      if (values[v] < 0.5) continue;
+      out.picks.push_back({columns_[v], std::llround(values[v])});
+      out.cost += counts_.cost_of(columns_[v], std::round(values[v]));
+    }
+  }
+
+ private:
+  std::size_t add(ilp::Variable variable) {
+    program_.variables.push_back(std::move(variable));
+    return program_.variables.size() - 1;
+  }
+
+  [[nodiscard]] std::string name(std::uint32_t j, std::string_view suffix) const {
+    const std::string& base = program_.variables[*variables_[j]].name;
+    return base.empty() ? base : text(base, ' ', suffix);
+  }
+
+  void add_stairs(std::uint32_t j) {
+    const Stairs& stairs = counts_.stairs[j];
+    const double upper = counts_.columns[j].upper;
+    const std::size_t count = stairs_climbed(stairs, upper);
+    if (count == 0) return;
+    const double free = stairs[0].first - 1;
+    ilp::Constraint reach{name(j, "reach"), {{*variables_[j], 1}}, -infinity, free};
+    ilp::Constraint one{name(j, "one stair"), {}, -infinity, 1};
+    for (std::size_t s = 0; s < count; ++s) {
+      const std::size_t chosen = add({name(j, "stair"), 0, 1, stairs[s].cost});
+      reach.terms.push_back({chosen, free - (s + 1 < count ? stairs[s + 1].first - 1 : upper)});
+      one.terms.push_back({chosen, 1});
+    }
+    stair_variables_[j] = {one.terms[0].variable, program_.variables.size()};
+    if (count == 1 && free == 0) in_use_[j] = one.terms[0].variable;
+    program_.constraints.push_back(std::move(reach));
+    if (count > 1) program_.constraints.push_back(std::move(one));
+  }
+
+  void add_row(const CountProgram::Row& row, const std::string& row_name) {
+    if (row.range.unbounded()) return;
+    const Range reach = counts_.reach(row);
+    ilp::Constraint all{row_name, {}, row.range.min, row.range.max};
+    if (reach.min >= all.lower) all.lower = -infinity;
+    if (reach.max <= all.upper) all.upper = infinity;
+    if (all.lower == -infinity && all.upper == infinity) return;
+    for (std::size_t v = 0; v < columns_.size(); ++v) {
+      if (row.weights[columns_[v]] != 0) all.terms.push_back({v, row.weights[columns_[v]]});
+    }
+    if (!row.unless || !variables_[*row.unless]) {
+      program_.constraints.push_back(std::move(all));
+      return;
+    }
+    if (all.terms.empty()) {  // It cannot be kept, however near it comes.
+      program_.variables[*variables_[*row.unless]].lower = 1;
+      return;
+    }
+    for (const bool lower : {true, false}) {
+      if (std::isinf(lower ? all.lower : all.upper)) continue;
+      ilp::Constraint& side = program_.constraints.emplace_back(all);
+      side.terms.push_back({*variables_[*row.unless], lower ? all.lower - reach.min : all.upper - reach.max});
+      (lower ? side.upper : side.lower) = lower ? infinity : -infinity;
+    }
+  }
+
+  /// A binary that is 1 whenever the column is above zero.
+  std::size_t in_use(std::uint32_t j) {
+    const double upper = counts_.columns[j].upper;
+    if (upper == 1) return *variables_[j];
+    if (!in_use_[j]) {
+      in_use_[j] = add({name(j, "used")});
+      program_.constraints.push_back({name(j, "use"), {{*variables_[j], 1}, {*in_use_[j], -upper}}, -infinity, 0});
+    }
+    return *in_use_[j];
+  }
+
+  void add_quotas() {
+    std::vector<std::vector<std::uint32_t>> members(counts_.quotas.size());
+    for (const std::uint32_t j : columns_) {
+      for (const std::uint32_t q : counts_.quotas_of[j]) members[q].push_back(j);
+    }
+    for (std::size_t q = 0; q < members.size(); ++q) {
+      if (members[q].size() <= counts_.quotas[q]) continue;
+      ilp::Constraint quota{"at most", {}, -infinity, static_cast<double>(counts_.quotas[q])};
+      for (const std::uint32_t j : members[q]) quota.terms.push_back({in_use(j), 1});
+      program_.constraints.push_back(std::move(quota));
+    }
+  }
+
+  const CountProgram& counts_;
+  ilp::Program program_;
+  std::vector<std::uint32_t> columns_;  ///< Those in use, which are the first variables.
+  std::vector<std::optional<std::size_t>> variables_;
+  std::vector<std::optional<std::size_t>> in_use_;
+  std::vector<std::pair<std::size_t, std::size_t>> stair_variables_;  ///< By column, the first and one past the last.
+};
+
+template <ilp::Backend Backend>
+void solve_as_given(const Backend& backend, const CountProgram& counts, Budget& budget, Solution& out) {
+  out.clear();
+  if (!budget.alive()) return;
+  const Formulation formulation{counts};
+  const ilp::Answer answer =
+      backend.solve(formulation.program(), {budget.time_left(), budget.nodes_left(), budget.token()});
+  const bool settled = answer.outcome == ilp::Outcome::optimal || answer.outcome == ilp::Outcome::infeasible;
+  if (budget.spend(answer.nodes) && answer.outcome == ilp::Outcome::stopped) {
+    budget.halt(budget.nodes_left().value_or(2) <= 1 || !budget.time_left() ? Budget::Stop::nodes : Budget::Stop::time);
+  }
+  if (answer.values) formulation.decode(*answer.values, out);
+  out.bound = std::min(answer.bound, out.cost);
+  // Within its tolerance a solver can dodge a stair or a fixed cost, so the true cost must meet the bound.
+  out.proved = settled && (!out.found() || out.cost - out.bound <= 1e-6 * std::abs(out.cost));
+  if (out.cost > counts.cap * (1 + sum_tolerance)) {
+    out.picks.clear();
+    out.cost = infinity;
+    out.proved = out.proved || out.bound > counts.cap * (1 + 1e-6);
+  }
+}
+
+/// Solves on a back end. A huge bound makes a useless big-M, so long columns are first cut short; the cost of a
+/// solution then says how long each can usefully be.
+template <ilp::Backend Backend>
+void solve_with(const Backend& backend, const CountProgram& counts, Budget& budget, Solution& out) {
+  double longest = 1e5;
+  const auto too_long = [&](const CountProgram::Column& column) { return column.upper > longest; };
+  if (std::ranges::none_of(counts.columns, too_long)) return solve_as_given(backend, counts, budget, out);
+  const bool rising = std::ranges::none_of(counts.columns, [](const auto& column) { return column.cost < 0; });
+  Solution best;
+  for (CountProgram cut = counts;; longest *= 10) {
+    const auto useful = [&](std::size_t j) {
+      return rising ? counts.affordable(j, std::min(counts.cap, best.cost) * (1 + 1e-9)) : counts.columns[j].upper;
+    };
+    for (std::size_t j = 0; j < cut.columns.size(); ++j) cut.columns[j].upper = std::min(useful(j), longest);
+    solve_as_given(backend, cut, budget, out);
+    if (out.cost < best.cost) best = out;
+    bool whole = true;
+    for (std::size_t j = 0; j < cut.columns.size(); ++j) whole = whole && useful(j) <= longest;
+    if (rising && best.cost == 0) whole = true;
+    if (!whole && !budget.stopped()) continue;
+    best.proved = whole && out.proved && (out.found() || !best.found());
+    best.bound = whole ? std::min(out.bound, best.cost) : -infinity;
+    out = best;
+    return;
+  }
+}
+
+}  // namespace recourse::detail

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+
+#include "recourse/core/budget.hpp"
+#include "recourse/core/detail/pricing.hpp"
+#include "recourse/solver/count_program.hpp"
+
+namespace recourse::detail {
+
+inline void add_stair(Stairs& stairs, double first, double cost) {
+  if (cost <= (stairs.empty() ? 0 : stairs.back().cost)) return;
+  if (!stairs.empty() && stairs.back().first == first) stairs.pop_back();
+  stairs.push_back({first, cost});
+}
+
+/// A stair wherever the steps from `present` pass a reference value. Q counts values at or below, so going up a
+/// value is passed on reaching it, and going down on leaving it.
+inline void climb_ladder(const Pricing& pricing, double present, int sign, double upper, Stairs& stairs) {
+  const Ladder& ladder = pricing.ladder;
+  const std::size_t start = ladder.rung(present);
+  const double per_step = 1 / pricing.step;
+  const double slack = 1e-14 * std::abs(present) * per_step + 1e-9;
+  for (std::size_t k = 0; k < (sign > 0 ? ladder.values.size() - start : start); ++k) {
+    const double steps = std::abs(ladder.values[sign > 0 ? start + k : start - k - 1] - present) * per_step;
+    const double first = std::max(1.0, sign > 0 ? std::ceil(steps - slack) : std::floor(steps + slack) + 1);
+    if (first > upper) return;
+    const double height = ladder.heights[sign > 0 ? start + k + 1 : start - k - 1];
+    add_stair(stairs, first, pricing.fixed + std::abs(height - ladder.heights[start]));
+  }
+}
+
+/// Asks a user's cost about every step, as far as the limit on cost allows.
+inline void tabulate(const Feature& feature, const Pricing& pricing, double present, int sign, double cap,
+                     CountProgram::Column& column, Stairs& stairs, Budget& budget) {
+  constexpr double max_entries = 1e6;
+  for (std::size_t count = 1; static_cast<double>(count) <= column.upper; ++count) {
+    const auto k = static_cast<double>(count);
+    if (k > max_entries) {
+      fail("'", feature.name, "' has its own cost function, so it needs bounds within ", max_entries, " steps");
+    }
+    const double cost = pricing.fixed + pricing.custom(present, pricing.advance(present, sign * k));
+    if (!stairs.empty() && cost < stairs.back().cost * (1 - sum_tolerance)) {
+      fail("the cost function of '", feature.name, "' falls as the change grows, at ", k, " steps from ", present);
+    }
+    add_stair(stairs, k, cost);
+    if (cost > cap * (1 + sum_tolerance) || (count % 64 == 0 && !budget.alive())) column.upper = k;
+  }
+}
+
+/// Prices the column that counts steps of a feature in one direction.
+inline void price_steps(const Feature& feature, const Pricing& pricing, double present, int sign, double cap,
+                        CountProgram::Column& column, Stairs& stairs, Budget& budget) {
+  stairs.clear();
+  column.cost = column.upper > 0 ? (sign > 0 ? pricing.up : pricing.down) * pricing.step : 0;
+  if (column.upper == 0) return;
+  add_stair(stairs, 1, pricing.fixed);
+  if (!pricing.ladder.values.empty()) climb_ladder(pricing, present, sign, column.upper, stairs);
+  if (pricing.custom) tabulate(feature, pricing, present, sign, cap, column, stairs, budget);
+}
+
+}  // namespace recourse::detail

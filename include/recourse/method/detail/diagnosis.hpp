@@ -1,0 +1,224 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <numeric>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "recourse/method/detail/search.hpp"
+
+namespace recourse::detail {
+
+struct Liftable {
+  std::string label;
+  std::function<void(Terms&)> lift;
+};
+
+inline void list_feature_rules(const Search& search, const Terms& terms, std::size_t f, std::vector<Liftable>& rules) {
+  const Feature& feature = search.spec.schema[f];
+  const FeatureTerms& own = terms.features[f];
+  if (own.bounds.min > -infinity) {
+    rules.push_back({min_label(feature, own.bounds.min), [f](Terms& t) { t.features[f].bounds.min = -infinity; }});
+  }
+  if (own.bounds.max < infinity) {
+    rules.push_back({max_label(feature, own.bounds.max), [f](Terms& t) { t.features[f].bounds.max = infinity; }});
+  }
+  if (own.max_change < infinity) {
+    rules.push_back({max_change_label(feature, own.max_change), [f](Terms& t) { t.features[f].max_change = infinity; }});
+  }
+  if (own.listed_moves) rules.push_back({moves_label(feature), [f](Terms& t) { t.features[f].listed_moves = false; }});
+  if (own.direction != Direction::any) {
+    rules.push_back({direction_label(feature, own.direction), [f](Terms& t) { t.features[f].direction = Direction::any; }});
+  }
+}
+
+/// Every rule that could stand in a plan's way, those that are likeliest to be a matter of policy first.
+inline std::vector<Liftable> list_rules(const Search& search, const Terms& terms) {
+  const Spec& spec = search.spec;
+  std::vector<Liftable> rules;
+  if (terms.cost < infinity) rules.push_back({cost_label(terms.cost), [](Terms& t) { t.cost = infinity; }});
+  if (terms.actions != no_limit) rules.push_back({actions_label(terms.actions), [](Terms& t) { t.actions = no_limit; }});
+  for (std::size_t r = 0; r < terms.changes.size(); ++r) {
+    rules.push_back({spec.change_sets[r].label, [r](Terms& t) { t.changes[r] = no_limit; }});
+  }
+  for (std::size_t a = 0; a < terms.prices.size(); ++a) {
+    if (terms.prices[a] < infinity) continue;
+    const double cost = spec.bound.actions[a].cost;
+    rules.push_back({"'" + spec.catalog[a].name + "' is withheld", [a, cost](Terms& t) { t.prices[a] = cost; }});
+  }
+  for (std::size_t e = 0; e < terms.exclusions.size(); ++e) {
+    const Exclusion& exclusion = spec.bound.exclusions[e];
+    if (exclusion.is_group) rules.push_back({exclusion.label, [e](Terms& t) { t.exclusions[e] = false; }});
+  }
+  for (std::size_t r = 0; r < terms.linear.size(); ++r) {
+    rules.push_back({spec.sums[r].label, [r](Terms& t) { t.linear[r] = {}; }});
+  }
+  for (std::size_t r = 0; r < terms.implications.size(); ++r) {
+    rules.push_back({spec.implications[r].label, [r](Terms& t) { t.implications[r] = false; }});
+  }
+  for (const std::size_t f : terms.watched) {
+    if (search.layout().modes[f] != Mode::still) list_feature_rules(search, terms, f, rules);
+  }
+  return rules;
+}
+
+/// Explains why the person whom a search holds has no plan.
+class Diagnostician {
+ public:
+  Diagnostician(Search& search, const Terms& terms, Budget& budget)
+      : search_{search}, spec_{search.spec}, terms_{terms}, budget_{budget}, rules_{list_rules(search, terms)} {}
+
+  Diagnosis run() {
+    find_blocking_rules();
+    if (spec_.scorer.thresholds) find_unmet();
+    if (spec_.scorer.graded) out_.best_probability = Checker::probability(best_score());
+    out_.proved = proved_ && !budget_.stopped();
+    return std::move(out_);
+  }
+
+ private:
+  using Set = std::vector<std::uint32_t>;
+
+  /// Is there a plan with these rules lifted? Not knowing counts as no.
+  bool allows(const Set& lifted) {
+    Terms terms = terms_;
+    for (const std::uint32_t r : lifted) rules_[r].lift(terms);
+    terms.refresh();
+    const CountProgram& program = search_.lower(terms, {.priced = false}, budget_);
+    const bool summed = terms.cost == infinity;
+    return note(search_.solve(program, {.terms = &terms, .any = true, .summed = summed}, budget_, plan_));
+  }
+
+  bool note(const Solution& solution) {
+    if (!solution.found() && !solution.proved) proved_ = false;
+    return solution.found();
+  }
+
+  /// Lifts as many of `candidates` as still leave no plan, and adds the others to `core`.
+  void grow(Set& lifted, std::span<const std::uint32_t> candidates, Set& core) {
+    const std::size_t size = lifted.size();
+    lifted.insert(lifted.end(), candidates.begin(), candidates.end());
+    if (budget_.stopped() || !allows(lifted)) return;
+    lifted.resize(size);
+    if (candidates.size() == 1) return core.push_back(candidates[0]);
+    grow(lifted, candidates.first(candidates.size() / 2), core);
+    grow(lifted, candidates.subspan(candidates.size() / 2), core);
+  }
+
+  /// A core is a set of rules that allows no plan even if all others are lifted, so a set that helps meets every
+  /// core. The smallest set that meets the cores known so far either helps, and is the answer, or yields another.
+  void find_blocking_rules() {
+    Set all(rules_.size());
+    std::iota(all.begin(), all.end(), 0U);
+    if (all.empty() || !allows(all)) return;
+    // The commonest case, a single rule, is quicker to find by trying each.
+    Set lifted;
+    const auto helps = [&](std::uint32_t r) { return !budget_.stopped() && allows({r}); };
+    if (const auto single = std::ranges::find_if(all, helps); single != all.end()) return report({*single});
+    std::vector<CoverSet> cores_of(all.size(), {1, {}});
+    for (std::uint32_t cores = 1; !budget_.stopped(); ++cores) {
+      Set rest;
+      std::ranges::set_difference(all, lifted, std::back_inserter(rest));
+      Set core;
+      grow(lifted, rest, core);
+      for (const std::uint32_t r : core) cores_of[r].elements.push_back(cores - 1);
+      std::vector<std::uint64_t> needed((cores + 63) / 64);
+      for (std::uint32_t c = 0; c < cores; ++c) needed[c / 64] |= std::uint64_t{1} << (c % 64);
+      Solution hitting;
+      SetCover{cores, cores_of}.solve(needed, {}, no_limit, budget_, hitting);
+      if (!hitting.found()) break;
+      lifted.clear();
+      for (const Pick& pick : hitting.picks) lifted.push_back(pick.index);
+      if (allows(lifted)) return report(lifted);
+    }
+    proved_ = false;
+  }
+
+  void report(const Set& lifted) {
+    for (const std::uint32_t r : lifted) out_.blocking_rules.push_back(rules_[r].label);
+  }
+
+  [[nodiscard]] std::vector<std::size_t> unmet(Values x) const {
+    std::vector<std::size_t> features;
+    for (std::size_t i = 0; i < spec_.inputs.size(); ++i) {
+      const Input& input = spec_.inputs[i];
+      if (spec_.input_value(input, x[input.feature]) < (*spec_.scorer.thresholds)[i]) features.push_back(input.feature);
+    }
+    return features;
+  }
+
+  /// Lets the thresholds be switched off, and allows fewer and fewer to be.
+  void find_unmet() {
+    out_.unmet = unmet(search_.checker.before());
+    CountProgram program = search_.lower(terms_, {.priced = false}, budget_);
+    Set switches;
+    for (std::size_t r = 0; r < search_.layout().lines.size(); ++r) {
+      if (search_.layout().lines[r].kind != Line::Kind::threshold) continue;
+      switches.push_back(program.add_column({}));
+      program.rows[r].unless = switches.back();
+    }
+    const std::size_t quota = program.add_quota(switches, 0);
+    const auto fewer = [&](const Plan&) { return unmet(search_.checker.after()).size() < out_.unmet.size(); };
+    while (out_.unmet.size() > 1) {
+      program.quotas[quota] = out_.unmet.size() - 1;
+      if (!note(search_.solve(program, {&terms_, fewer, true, terms_.cost == infinity}, budget_, plan_))) return;
+      out_.unmet = unmet(search_.checker.after());
+    }
+  }
+
+  double best_score() {
+    const double start = search_.checker.score_before();
+    double best = start;
+    CountProgram program = search_.lower(terms_, {.cheapest_only = true, .priced = false}, budget_);
+    const bool uncapped = terms_.cost == infinity;
+    if (search_.layout().opaque) {
+      const auto record = [&](const Plan&) {
+        best = std::max(best, search_.checker.score_after());
+        return false;
+      };
+      note(search_.solve(program, {&terms_, record, true, uncapped}, budget_, plan_));
+      return best;
+    }
+    CountProgram::Row& model = program.rows[0];
+    if (uncapped && !spec_.links.has_ratios()) {
+      for (std::size_t j = 0; j < program.columns.size(); ++j) {  // The score takes the place of the cost.
+        program.columns[j].cost = -model.weights[j];
+        program.stairs[j].clear();
+      }
+      model.range = {};
+      program.cost_grain = 0;
+      const Solution& solution = search_.solve(program, {&terms_, [](const Plan&) { return true; }, false, true}, budget_, plan_);
+      proved_ = proved_ && solution.proved;
+      return solution.found() ? std::max(best, search_.checker.score_after()) : best;
+    }
+    // Otherwise bisect. Every other try asks for just above the best so far, which often ends it at once.
+    constexpr double precision = 1e-6;
+    bool nudge = false;
+    for (double beyond = spec_.goal; beyond - best > precision && !budget_.stopped(); nudge = !nudge) {
+      const double goal = nudge ? best + precision * 0.99 : (best + beyond) / 2;
+      model.range.min = Ranges::need(goal, start);
+      const auto reaches = [&](const Plan&) { return search_.checker.score_after() >= goal; };
+      if (note(search_.solve(program, {&terms_, reaches, true, uncapped}, budget_, plan_))) {
+        best = search_.checker.score_after();
+      } else {
+        beyond = goal;
+      }
+    }
+    return best;
+  }
+
+  Search& search_;
+  const Spec& spec_;
+  const Terms& terms_;
+  Budget& budget_;
+  std::vector<Liftable> rules_;
+  Plan plan_;
+  Diagnosis out_;
+  bool proved_ = true;
+};
+
+}  // namespace recourse::detail

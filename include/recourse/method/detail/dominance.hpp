@@ -1,0 +1,68 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "recourse/method/detail/layout.hpp"
+
+namespace recourse::detail {
+
+/// Which ends of a row can bind, for anyone under the problem's own terms.
+inline Range binding_ends(const Spec& spec, const Layout& layout, std::size_t row) {
+  const Line& line = layout.lines[row];
+  if (line.kind == Line::Kind::model || line.kind == Line::Kind::threshold) return {0, infinity};
+  if (line.kind == Line::Kind::sum) return spec.terms.linear[line.index];
+  if (line.kind != Line::Kind::total) return {0, 0};
+  return spec.terms.features[line.index].bounds.meet(spec.terms.features[line.index].change());
+}
+
+/// Under a limit of K actions, an action that K others beat on cost and on every row is never needed: a plan that
+/// holds it leaves one of them free to take its place. Marks such columns, among the actions that everyone can take
+/// to the same effect. It holds for the cheapest plan under the problem's own terms, with nothing missing.
+inline std::vector<char> dominated_columns(const Spec& spec, const Layout& layout, const CountProgram& program) {
+  constexpr std::size_t max_comparisons = 20'000'000;
+  std::vector<char> dominated(layout.moves.size());
+  if (layout.opaque || spec.terms.actions == no_limit || spec.links.has_ratios()) {
+    return dominated;
+  }
+  struct Candidate {
+    std::vector<double> faults;  ///< Less is better in each.
+    std::uint32_t column;
+  };
+  std::vector<Candidate> candidates;
+  for (std::uint32_t j = 0; j < layout.moves.size() && layout.moves[j].kind == Move::Kind::action; ++j) {
+    const BoundAction& action = spec.bound.actions[layout.moves[j].index];
+    if (!action.additive() || !action.requirements.empty() || !action.exclusions.empty()) continue;
+    candidates.push_back({{action.cost, -static_cast<double>(action.max_times)}, j});
+  }
+  for (std::size_t r = 0; r < program.rows.size(); ++r) {
+    const Range ends = binding_ends(spec, layout, r);
+    for (auto& [faults, j] : candidates) {
+      if (ends.min > -infinity) faults.push_back(-program.rows[r].weights[j]);
+      if (ends.max < infinity) faults.push_back(program.rows[r].weights[j]);
+    }
+  }
+  std::ranges::stable_sort(candidates, {}, &Candidate::faults);
+  std::vector<const Candidate*> kept;
+  std::size_t comparisons = 0;
+  for (const Candidate& candidate : candidates) {
+    std::vector<std::size_t> better{layout.moves[candidate.column].index};  // Its own opposite cannot stand in.
+    for (auto other = kept.begin(); other != kept.end() && better.size() <= spec.terms.actions; ++other) {
+      const std::size_t action = layout.moves[(*other)->column].index;
+      const bool beats = std::ranges::equal((*other)->faults, candidate.faults, std::less_equal{});
+      if (beats && std::ranges::count(better, action) == 0) better.push_back(action);
+      ++comparisons;
+    }
+    if (better.size() > spec.terms.actions) {
+      dominated[candidate.column] = 1;
+    } else {
+      kept.push_back(&candidate);
+    }
+    if (comparisons > max_comparisons) break;
+  }
+  return dominated;
+}
+
+}  // namespace recourse::detail

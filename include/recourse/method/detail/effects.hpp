@@ -1,0 +1,150 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <vector>
+
+#include "recourse/method/detail/layout.hpp"
+
+namespace recourse::detail {
+
+/// What one count of one column does to a person, and so its weight in each row.
+class UnitEffect {
+ public:
+  UnitEffect(const Spec& spec, const Layout& layout)
+      : spec_{&spec}, layout_{&layout}, own_(spec.width()), total_(spec.width()), steps_(spec.width()) {}
+
+  /// Do the column's weights depend on the person's values?
+  [[nodiscard]] bool personal(const Move& move) const {
+    if (move.kind != Move::Kind::action) return move.kind != Move::Kind::steps && move.kind != Move::Kind::toggle;
+    const BoundAction& action = spec_->bound.actions[move.index];
+    return !action.scales.empty() || !action.sets.empty();
+  }
+
+  void of_column(const Move& move, Values before) {
+    clear(before);
+    const std::size_t f = move.index;
+    const auto level = static_cast<double>(move.level);
+    if (move.kind == Move::Kind::action) {
+      of_action(move);
+    } else if (move.kind == Move::Kind::steps) {
+      if (layout_->modes[f] != Mode::gated) add(f, move.sign * spec_->pricing[f].step);
+    } else if (move.kind == Move::Kind::level) {
+      add(f, level - spec_->coordinate(f, before[f]));
+    } else if (move.kind == Move::Kind::outcome && !is_missing(before[f])) {
+      own_[f] = level - spec_->coordinate(f, before[f]);
+      steps_[f] = -own_[f];
+    } else if (move.kind == Move::Kind::gate) {
+      set(f, move.sign > 0 ? 1 : 0);
+    }
+    spread();
+  }
+
+  /// What follows when a ratio rises by 1. The columns' own weights leave ratios as they are.
+  void of_ratio(std::size_t feature, Values before) {
+    clear(before);
+    own_[feature] = 1;
+    spread();
+  }
+
+  /// The weight in a stepped ordinal's own row.
+  [[nodiscard]] double steps(std::size_t feature) const { return steps_[feature]; }
+
+  [[nodiscard]] double weight(const Line& line) const {
+    double sum = 0;
+    switch (line.kind) {
+      case Line::Kind::model:
+        for (std::size_t i = 0; i < spec_->inputs.size(); ++i) sum += spec_->scorer.linear->weights[i] * input(i);
+        return sum;
+      case Line::Kind::threshold:
+        return input(line.index);
+      case Line::Kind::total:
+        return total_[line.index];
+      case Line::Kind::own:
+      case Line::Kind::unchanged:
+        return own_[line.index];
+      case Line::Kind::sum:
+        return spec_->sums[line.index].at(total_);
+      case Line::Kind::option:
+        return option(line);
+      case Line::Kind::fixed:
+        break;
+    }
+    return 0;
+  }
+
+  /// Whether a level satisfies an option of an if-then rule.
+  static bool meets(const Spec& spec, const Line& line, Values before, double value) {
+    const Predicate& predicate = line.predicate;
+    return predicate.holds(value) || (line.consequence && spec.implications[line.index].excuses(predicate, before) &&
+                                      predicate.no_further(before[predicate.feature], value));
+  }
+
+ private:
+  void clear(Values before) {
+    before_ = before;
+    std::ranges::fill(own_, 0);
+    for (const std::size_t f : spec_->levelled) steps_[f] = 0;
+  }
+
+  void add(std::size_t f, double amount) {
+    if (!is_missing(before_[f])) (layout_->modes[f] == Mode::stepped ? steps_ : own_)[f] += amount;
+  }
+
+  /// Rows that need the value of a missing feature are off, so setting one only has to show as a change.
+  void set(std::size_t f, double coordinate) {
+    if (is_missing(before_[f])) own_[f] = 1;
+    add(f, tidy(coordinate - spec_->coordinate(f, before_[f]), std::abs(coordinate)));
+  }
+
+  void of_action(const Move& move) {
+    const BoundAction& action = spec_->bound.actions[move.index];
+    for (const auto& [f, amount] : action.adds) add(f, move.sign * amount);
+    for (const auto& [f, percent] : action.scales) {
+      add(f, move.sign * scaled_amount(spec_->schema[f], before_[f], percent));
+    }
+    for (const std::size_t f : action.grants) {
+      if (layout_->modes[f] == Mode::covering) own_[f] = 1;
+    }
+    if (move.part == Move::Part::repeats) return;
+    for (const auto& [f, coordinate] : action.sets) set(f, coordinate);
+  }
+
+  [[nodiscard]] double level_after(std::size_t f) const {
+    if (own_[f] == 0 || is_missing(before_[f])) return before_[f];
+    return spec_->schema[f].numbers[static_cast<std::size_t>(spec_->coordinate(f, before_[f]) + own_[f])];
+  }
+
+  void spread() {
+    total_ = own_;
+    for (const std::size_t f : spec_->levelled) total_[f] = is_missing(before_[f]) ? 0 : level_after(f) - before_[f];
+    for (const Link& link : spec_->links.all()) {
+      const std::size_t f = link.source;
+      if (link.kind == Link::Kind::ratio || is_missing(before_[f]) || is_missing(before_[link.target])) continue;
+      total_[link.target] += link.table.empty() ? link.weight * total_[f]
+                                                : Links::pull(spec_->schema, link, before_[f], level_after(f));
+    }
+  }
+
+  [[nodiscard]] double input(std::size_t i) const {
+    const Input& input = spec_->inputs[i];
+    if (input.table.empty()) return total_[input.feature];
+    return spec_->input_value(input, level_after(input.feature)) - spec_->input_value(input, before_[input.feature]);
+  }
+
+  [[nodiscard]] double option(const Line& line) const {
+    const std::size_t f = line.predicate.feature;
+    if (!spec_->schema[f].has_levels()) return total_[f];
+    return static_cast<double>(meets(*spec_, line, before_, level_after(f))) -
+           static_cast<double>(meets(*spec_, line, before_, before_[f]));
+  }
+
+  const Spec* spec_;
+  const Layout* layout_;
+  Values before_;
+  std::vector<double> own_;    ///< The change in each coordinate, before anything follows.
+  std::vector<double> total_;  ///< The change in each value.
+  std::vector<double> steps_;
+};
+
+}  // namespace recourse::detail

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "recourse/ilp/formulation.hpp"
+#include "recourse/method/detail/search.hpp"
+
+namespace recourse::detail {
+
+inline std::string name_of(const Spec& spec, const Move& move) {
+  if (move.kind == Move::Kind::toggle) return "switch";
+  if (move.kind == Move::Kind::action) {
+    const char* const prefix = move.part == Move::Part::repeats ? "repeat " : "";
+    return text(move.sign < 0 ? "subtract " : prefix, spec.catalog[move.index].name);
+  }
+  const Feature& feature = spec.schema[move.index];
+  if (move.kind == Move::Kind::steps) return text(move.sign > 0 ? "raise " : "lower ", feature.name);
+  if (move.kind == Move::Kind::gate) return text(move.sign > 0 ? "has " : "lacks ", feature.name);
+  return text(feature.name, move.kind == Move::Kind::level ? " to " : " ends at ", feature.levels[move.level]);
+}
+
+inline std::string name_of(const Spec& spec, const Line& line) {
+  switch (line.kind) {
+    case Line::Kind::model:
+      return "approval";
+    case Line::Kind::threshold:
+      return "threshold " + spec.scorer.features[line.index];
+    case Line::Kind::total:
+      return "bounds " + spec.schema[line.index].name;
+    case Line::Kind::own:
+      return "direction " + spec.schema[line.index].name;
+    case Line::Kind::unchanged:
+      return "unchanged " + spec.schema[line.index].name;
+    case Line::Kind::sum:
+      return text("linear ", line.index + 1);
+    case Line::Kind::option:
+      return text("if then ", line.index + 1);
+    case Line::Kind::fixed:
+      break;
+  }
+  return "tie";
+}
+
+/// The one integer program whose optimum is the cheapest plan for the person whom the search holds.
+inline ilp::Program export_program(Search& search, const Terms& terms) {
+  const Layout& layout = search.layout();
+  if (layout.opaque) fail("only a linear or threshold model can be written as an integer program");
+  if (search.spec.links.has_ratios()) {
+    fail("a ratio is not linear, so this problem is no single integer program");
+  }
+  Budget budget;
+  const CountProgram& counts = search.lower(terms, {}, budget);
+  std::vector<std::string> columns;
+  std::vector<std::string> rows;
+  std::vector<std::uint32_t> peaked;
+  for (const Move& move : layout.moves) {
+    if (move.adjusts() && search.spec.rules.combine == Combine::max) {
+      peaked.push_back(static_cast<std::uint32_t>(columns.size()));
+    }
+    columns.push_back(name_of(search.spec, move));
+  }
+  for (const Line& line : layout.lines) rows.push_back(name_of(search.spec, line));
+  return Formulation{counts, columns, rows}.standalone(peaked);
+}
+
+}  // namespace recourse::detail

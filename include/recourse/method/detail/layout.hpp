@@ -1,0 +1,313 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "recourse/core/detail/spec.hpp"
+#include "recourse/solver/count_program.hpp"
+
+namespace recourse::detail {
+
+/// What a column of the program counts. The first three are moves; the others serve the rows.
+struct Move {
+  enum class Kind {
+    action,   ///< Uses of action `index`, subtracted if `sign` is negative.
+    steps,    ///< Steps of feature `index` in the direction `sign`.
+    level,    ///< 1 to adjust feature `index` to `level`.
+    outcome,  ///< 1 if the stepped ordinal `index` ends at `level`.
+    gate,     ///< 1 if anything grants (by `sign`, takes away) the binary `index`.
+    toggle,   ///< A row's switch.
+  };
+
+  /// Setting a value happens once however often the action is taken, so such an action's repeats stand apart.
+  enum class Part { whole, first, repeats };
+
+  Kind kind = Kind::toggle;
+  std::size_t index = 0;
+  int sign = 1;
+  std::size_t level = 0;
+  Part part = Part::whole;
+
+  [[nodiscard]] bool adjusts() const { return kind == Kind::steps || kind == Kind::level; }
+};
+
+/// What a row of the program says. Its sum is a change from the person's present values.
+struct Line {
+  enum class Kind {
+    model,      ///< The score reaches the goal.
+    threshold,  ///< Model input `index` reaches its threshold.
+    total,      ///< Feature `index` keeps its bounds and, unless side effects reach it, its direction.
+    own,        ///< The plan's own change to it keeps its direction and largest change.
+    unchanged,  ///< The plan itself leaves it alone.
+    sum,        ///< Linear rule `index`.
+    option,     ///< One way to keep if-then rule `index`.
+    fixed,      ///< Ties helper columns to moves, and is the same for everyone.
+  };
+
+  Kind kind = Kind::fixed;
+  std::size_t index = 0;
+  Predicate predicate;  ///< Of an option: range `half` of this,
+  std::size_t half = 0;
+  bool consequence = false;  ///< which is from the rule's `then`.
+};
+
+/// How a feature's change is made linear in the counts.
+enum class Mode {
+  still,     ///< Nothing moves it.
+  alone,     ///< Only its own adjustment does, so its rules are bounds on those columns.
+  shared,    ///< Effects add up in its rows. For levels, at most one column moves it.
+  covering,  ///< A binary that matters only by its threshold, so that grants may add up too, as in set cover.
+  gated,     ///< Any other binary that actions touch: they open a gate, and the gate moves it.
+  stepped,   ///< An ordinal that actions add to: an outcome column names the level at which it ends.
+};
+
+/// The shape of the program that all people share: every rule is lowered here, once, to rows and quotas. A model
+/// that is known only by its answers gets the moves and their quotas, but no rows.
+class Layout {
+ public:
+  /// Rows times columns; each thread holds a copy of 8 bytes a cell.
+  static constexpr std::size_t max_cells = 100'000'000;
+
+  explicit Layout(const Spec& spec)
+      : opaque{!spec.scorer.linear && !spec.scorer.thresholds},
+        modes(spec.width(), Mode::still),
+        action_columns(spec.bound.actions.size()),
+        feature_columns(spec.width()),
+        total_rows(spec.width(), no_limit),
+        step_rows(spec.width(), no_limit),
+        spec_{spec},
+        side_effected_(spec.width()) {
+    choose_modes();
+    add_actions();
+    add_adjustments();
+    if (!opaque) {
+      add_model();
+      add_feature_rows();
+      add_joint_rules();
+    }
+    add_change_limits();
+    if (lines.size() * moves.size() > max_cells) {
+      fail("the problem has ", lines.size(), " rows and ", moves.size(), " columns; the limit is ", max_cells, " cells");
+    }
+    for (auto& row : program.rows) row.weights.resize(moves.size());
+    for (const auto& [row, column, weight] : ties_) program.rows[row].weights[column] = weight;
+  }
+
+  [[nodiscard]] bool side_effected(std::size_t feature) const { return side_effected_[feature] != 0; }
+
+  bool opaque;
+  CountProgram program;  ///< With the fixed rows and quotas filled in.
+  std::vector<Move> moves;
+  std::vector<Line> lines;
+  std::vector<Mode> modes;
+  std::vector<std::vector<std::uint32_t>> action_columns;   ///< Those above zero when the action is used.
+  std::vector<std::vector<std::uint32_t>> feature_columns;  ///< Likewise for an adjustment.
+  std::vector<std::size_t> total_rows;                      ///< By feature, or `no_limit`.
+  std::vector<std::size_t> step_rows;  ///< For a stepped ordinal: its outcome equals the sum of its moves.
+  std::size_t actions_quota = no_limit;
+  std::size_t first_exclusion_quota = 0;
+  std::size_t first_change_quota = 0;
+
+ private:
+  struct Tie {
+    std::size_t row;
+    std::uint32_t column;
+    double weight;
+  };
+
+  std::uint32_t add_column(const Move& move) {
+    moves.push_back(move);
+    program.columns.emplace_back();
+    program.stairs.emplace_back();
+    program.quotas_of.emplace_back();
+    return static_cast<std::uint32_t>(moves.size() - 1);
+  }
+
+  std::size_t add_row(const Line& line, Range range = {}, std::optional<std::uint32_t> unless = {}) {
+    lines.push_back(line);
+    program.rows.push_back({{}, range, unless});
+    return lines.size() - 1;
+  }
+
+  void choose_modes() {
+    std::vector<char> entangled(spec_.width());  // a binary whose exact value some rule needs
+    for (std::size_t f = 0; f < spec_.width(); ++f) {
+      if (spec_.pricing[f].adjustable) modes[f] = Mode::alone;
+      entangled[f] = static_cast<char>(spec_.pricing[f].adjustable || !spec_.scorer.thresholds);
+    }
+    for (const Link& link : spec_.links.all()) {
+      modes[link.target] = Mode::shared;
+      side_effected_[link.target] = static_cast<char>(!spec_.links.follows(link.target));
+      entangled[link.source] = 1;
+      if (link.kind == Link::Kind::ratio) entangled[link.divisor] = 1;
+    }
+    for (const Sum& sum : spec_.sums) {
+      for (const Term& term : sum.terms) entangled[term.feature] = 1;
+    }
+    for (const Implication& rule : spec_.implications) {
+      for (const Predicate& each : rule.when) entangled[each.feature] = 1;
+      for (const Predicate& each : rule.then) entangled[each.feature] = 1;
+    }
+    for (const FeatureSet& set : spec_.change_sets) {
+      for (const std::size_t f : set.features) entangled[f] = 1;
+    }
+    for (std::size_t i = 0; spec_.scorer.thresholds && i < spec_.inputs.size(); ++i) {
+      if ((*spec_.scorer.thresholds)[i] > 1) entangled[spec_.inputs[i].feature] = 1;
+    }
+    for (const BoundAction& action : spec_.bound.actions) {
+      for (const Term& term : action.scales) modes[term.feature] = Mode::shared;
+      for (const Term& term : action.sets) modes[term.feature] = std::max(modes[term.feature], Mode::shared);
+      for (const Term& term : action.adds) {
+        modes[term.feature] = spec_.schema[term.feature].has_levels() ? Mode::stepped : Mode::shared;
+      }
+      for (const std::size_t f : action.revokes) modes[f] = Mode::gated;
+      for (const std::size_t f : action.grants) {
+        modes[f] = std::max(modes[f], entangled[f] != 0 || action.subtracts ? Mode::gated : Mode::covering);
+      }
+    }
+  }
+
+  void add_actions() {
+    std::vector<std::uint32_t> all;
+    std::vector<std::vector<std::uint32_t>> exclusions(spec_.bound.exclusions.size());
+    for (std::size_t a = 0; a < spec_.bound.actions.size(); ++a) {
+      const BoundAction& action = spec_.bound.actions[a];
+      std::vector<std::uint32_t>& columns = action_columns[a];
+      const bool apart = !opaque && !action.sets.empty() && action.max_times > 1;
+      columns.push_back(add_column({Move::Kind::action, a, 1, 0, apart ? Move::Part::first : Move::Part::whole}));
+      if (action.subtracts) columns.push_back(add_column({Move::Kind::action, a, -1}));
+      if (action.subtracts && opaque) program.add_quota(columns, 1);
+      if (apart) {
+        const std::size_t row = add_row({}, {-infinity, 0});
+        ties_.push_back({row, add_column({Move::Kind::action, a, 1, 0, Move::Part::repeats}), 1});
+        ties_.push_back({row, columns[0], 1.0 - action.max_times});
+      }
+      all.insert(all.end(), columns.begin(), columns.end());
+      for (const std::size_t e : action.exclusions) {
+        exclusions[e].insert(exclusions[e].end(), columns.begin(), columns.end());
+      }
+    }
+    first_exclusion_quota = program.quotas.size();
+    for (const auto& members : exclusions) program.add_quota(members, 1);
+    if (spec_.terms.actions != no_limit) actions_quota = program.add_quota(all, spec_.terms.actions);
+  }
+
+  void add_adjustments() {
+    for (std::size_t f = 0; f < spec_.width(); ++f) {
+      if (!spec_.pricing[f].adjustable) continue;
+      std::vector<std::uint32_t>& columns = feature_columns[f];
+      if (!spec_.schema[f].has_levels()) {
+        // Going both ways at once never helps, so only a search that tries everything needs to be told.
+        columns = {add_column({Move::Kind::steps, f, 1}), add_column({Move::Kind::steps, f, -1})};
+        if (opaque) program.add_quota(columns, 1);
+        continue;
+      }
+      for (std::size_t l = 0; l < spec_.schema[f].levels.size(); ++l) {
+        columns.push_back(add_column({Move::Kind::level, f, 1, l}));
+      }
+      std::vector<std::uint32_t> rivals = columns;
+      for (std::size_t a = 0; a < action_columns.size(); ++a) {
+        const auto& sets = spec_.bound.actions[a].sets;
+        if (std::ranges::count(sets, f, &Term::feature) != 0) rivals.push_back(action_columns[a][0]);
+      }
+      program.add_quota(rivals, 1);
+    }
+  }
+
+  void add_model() {
+    if (spec_.scorer.linear) add_row({Line::Kind::model});
+    for (std::size_t i = 0; spec_.scorer.thresholds && i < spec_.inputs.size(); ++i) {
+      add_row({Line::Kind::threshold, i});
+    }
+  }
+
+  void add_feature_rows() {
+    std::vector<char> in_ratio(spec_.width());
+    for (const Link& link : spec_.links.all()) {
+      if (link.kind == Link::Kind::ratio) in_ratio[link.source] = in_ratio[link.divisor] = 1;
+    }
+    for (std::size_t f = 0; f < spec_.width(); ++f) {
+      const bool bounded_by_row = modes[f] > Mode::alone && !spec_.schema[f].has_levels();
+      if (bounded_by_row || in_ratio[f] != 0) total_rows[f] = add_row({Line::Kind::total, f});
+      if (side_effected(f)) add_row({Line::Kind::own, f});
+      if (modes[f] == Mode::gated) add_gates(f);
+      if (modes[f] != Mode::stepped) continue;
+      step_rows[f] = add_row({}, {0, 0});
+      std::vector<std::uint32_t> outcomes;
+      for (std::size_t l = 0; l < spec_.schema[f].levels.size(); ++l) {
+        outcomes.push_back(add_column({Move::Kind::outcome, f, 1, l}));
+      }
+      program.add_quota(outcomes, 1);
+    }
+  }
+
+  /// A gate is open exactly when some column pulls the feature its way. The two ways exclude each other.
+  void add_gates(std::size_t f) {
+    std::vector<std::uint32_t> gates;
+    for (const int way : {1, -1}) {
+      std::vector<std::uint32_t> pulling;
+      for (std::uint32_t j = 0; j < moves.size(); ++j) {
+        const Move& move = moves[j];
+        bool pulls = move.kind == Move::Kind::steps && move.index == f && move.sign == way;
+        if (move.kind == Move::Kind::action) {
+          const BoundAction& action = spec_.bound.actions[move.index];
+          pulls = std::ranges::count(move.sign == way ? action.grants : action.revokes, f) != 0;
+        }
+        if (pulls) pulling.push_back(j);
+      }
+      if (pulling.empty()) continue;
+      gates.push_back(add_column({Move::Kind::gate, f, way}));
+      const std::size_t opens = add_row({}, {0, infinity});
+      const std::size_t shuts = add_row({}, {-infinity, 0}, gates.back());
+      ties_.push_back({opens, gates.back(), -1});
+      for (const std::uint32_t j : pulling) ties_.insert(ties_.end(), {{opens, j, 1}, {shuts, j, 1}});
+    }
+    if (gates.size() == 2) program.add_quota(gates, 1);
+  }
+
+  /// "If A and B then C" is "not A, or not B, or C": a row for each, of which not all may be switched off.
+  void add_joint_rules() {
+    for (std::size_t r = 0; r < spec_.sums.size(); ++r) add_row({Line::Kind::sum, r});
+    for (std::size_t r = 0; r < spec_.implications.size(); ++r) {
+      for (const Predicate& part : spec_.implications[r].then) {
+        std::vector<std::uint32_t> switches;
+        const auto add_options = [&](const Predicate& predicate, bool consequence) {
+          const bool two = predicate.relation == Relation::not_equal && !spec_.schema[predicate.feature].has_levels();
+          for (std::size_t half = 0; half < (two ? 2U : 1U); ++half) {
+            switches.push_back(add_column({}));
+            add_row({Line::Kind::option, r, predicate, half, consequence}, {}, switches.back());
+          }
+        };
+        add_options(part, true);
+        for (const Predicate& condition : spec_.implications[r].when) add_options(condition.negated(), false);
+        program.add_quota(switches, switches.size() - 1);
+      }
+    }
+  }
+
+  void add_change_limits() {
+    std::vector<std::vector<std::uint32_t>> signs(spec_.width());  // by feature, the columns that show a change
+    first_change_quota = program.quotas.size();
+    for (const FeatureSet& set : spec_.change_sets) {
+      std::vector<std::uint32_t> members;
+      for (const std::size_t f : set.features) {
+        if (modes[f] == Mode::alone) signs[f] = feature_columns[f];
+        if (modes[f] > Mode::alone && signs[f].empty() && !opaque && !spec_.links.follows(f)) {
+          signs[f] = {add_column({})};
+          add_row({Line::Kind::unchanged, f}, {}, signs[f][0]);
+        }
+        members.insert(members.end(), signs[f].begin(), signs[f].end());
+      }
+      program.add_quota(members, 0);
+    }
+  }
+
+  const Spec& spec_;
+  std::vector<char> side_effected_;
+  std::vector<Tie> ties_;
+};
+
+}  // namespace recourse::detail

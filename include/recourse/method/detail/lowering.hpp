@@ -1,0 +1,269 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "recourse/core/detail/checker.hpp"
+#include "recourse/method/detail/adjustment_costs.hpp"
+#include "recourse/method/detail/dominance.hpp"
+#include "recourse/method/detail/ranges.hpp"
+
+namespace recourse::detail {
+
+/// Fills in the layout's program for one person after another, and turns its solutions back into plans. What all
+/// people share is worked out once; each thread then uses its own copy.
+class Lowering {
+ public:
+  struct Options {
+    bool cheapest_only = false;  ///< Columns that no cheapest plan needs may be left out.
+    bool priced = true;          ///< False if only the existence of a plan matters.
+  };
+
+  Lowering(const Spec& spec, const Layout& layout)
+      : spec_{&spec}, layout_{&layout}, effect_{spec, layout}, program_{layout.program} {
+    std::vector<double> anyone(spec.width());
+    for (const std::size_t f : spec.levelled) anyone[f] = spec.schema[f].numbers[0];
+    for (std::uint32_t j = 0; j < layout.moves.size(); ++j) {
+      const Move& move = layout.moves[j];
+      (effect_.personal(move) ? personal_ : common_).push_back(j);
+      if (move.kind != Move::Kind::action) {
+        if (move.kind != Move::Kind::toggle && move.kind != Move::Kind::gate) variable_.push_back(j);
+        continue;
+      }
+      const BoundAction& action = spec.bound.actions[move.index];
+      if (!action.sets.empty() || !action.requirements.empty()) conditional_.push_back(j);
+    }
+    fill_common(anyone);
+    dominated_ = dominated_columns(spec, layout, program_);
+  }
+
+  /// The person is the one that the checker holds.
+  CountProgram& lower(const Checker& checker, const Terms& terms, Options options, Budget& budget) {
+    before_ = checker.before();
+    const bool gaps = std::ranges::any_of(before_, is_missing);
+    if (gaps || had_gaps_) fill_common(before_);
+    had_gaps_ = gaps;
+    if (!personal_.empty()) {
+      sizes_ = common_sizes_;
+      for (const std::uint32_t j : personal_) fill(j, before_);
+    }
+    const Ranges ranges{*spec_, *layout_, terms, before_, checker.score_before()};
+    const bool ratios = spec_->links.has_ratios();
+    for (std::size_t r = 0; r < program_.rows.size(); ++r) {
+      const Line& line = layout_->lines[r];
+      if (line.kind == Line::Kind::fixed) continue;
+      // A ratio adds to a row what its weights do not show, so that its sum may be off their grain.
+      program_.rows[r].range = snap(ranges.of(line, sizes_[r].scale), ratios ? 0 : grain(r));
+    }
+    const bool usual = &terms == &spec_->terms && options.cheapest_only && !gaps;
+    if (!usual || !was_usual_) open_actions(terms, usual);
+    was_usual_ = usual;
+    for (const std::uint32_t j : conditional_) open_conditional(j, terms, ranges);
+    for (const std::uint32_t j : variable_) open(j, ranges);
+    price(terms, options.priced || terms.cost < infinity, budget);
+    set_quotas(terms);
+    return program_;
+  }
+
+  [[nodiscard]] double grain(std::size_t row) const { return sizes_[row].grain.value(); }
+
+  /// By row, the weight of a rise of 1 in a ratio.
+  std::vector<double> ratio_weights(std::size_t feature) {
+    effect_.of_ratio(feature, before_);
+    std::vector<double> weights;
+    for (const Line& line : layout_->lines) weights.push_back(effect_.weight(line));
+    return weights;
+  }
+
+  /// Sets the plan's actions and adjustments. Columns beyond the layout's are a search's own switches.
+  void decode(std::span<const Pick> picks, Plan& plan) const {
+    plan.actions.clear();
+    plan.adjustments.clear();
+    for (std::size_t k = 0; k < picks.size() && picks[k].index < layout_->moves.size(); ++k) {
+      const Move& move = layout_->moves[picks[k].index];
+      std::int64_t count = move.sign * picks[k].count;
+      if (move.kind != Move::Kind::level && k + 1 < picks.size() && picks[k + 1].index < layout_->moves.size()) {
+        const Move& next = layout_->moves[picks[k + 1].index];  // The other sign, or the repeats.
+        if (next.kind == move.kind && next.index == move.index) count += next.sign * picks[++k].count;
+      }
+      const std::size_t f = move.index;
+      if (count == 0) continue;
+      if (move.kind == Move::Kind::action) {
+        plan.actions.push_back({move.index, static_cast<int>(count)});
+      } else if (move.kind == Move::Kind::steps) {
+        plan.adjustments.push_back({.feature = f, .to = spec_->pricing[f].advance(before_[f], static_cast<double>(count))});
+      } else if (move.kind == Move::Kind::level) {
+        plan.adjustments.push_back({.feature = f, .to = spec_->schema[f].numbers[move.level]});
+      }
+    }
+  }
+
+ private:
+  struct RowSize {
+    double scale = 0;
+    Grain grain;
+  };
+
+  void fill(std::uint32_t j, Values before) {
+    if (layout_->opaque) return;
+    effect_.of_column(layout_->moves[j], before);
+    for (std::size_t r = 0; r < program_.rows.size(); ++r) {
+      if (layout_->lines[r].kind == Line::Kind::fixed) continue;
+      const double weight = program_.rows[r].weights[j] = effect_.weight(layout_->lines[r]);
+      sizes_[r].scale = std::max(sizes_[r].scale, std::abs(weight));
+      sizes_[r].grain.add(weight);
+    }
+    for (const std::size_t f : spec_->levelled) {
+      if (layout_->modes[f] == Mode::stepped) program_.rows[layout_->step_rows[f]].weights[j] = effect_.steps(f);
+    }
+  }
+
+  void fill_common(Values before) {
+    sizes_.assign(program_.rows.size(), {});
+    for (const std::uint32_t j : common_) fill(j, before);
+    common_sizes_ = sizes_;
+  }
+
+  void open_action(std::uint32_t j, const Terms& terms) {
+    const Move& move = layout_->moves[j];
+    const BoundAction& action = spec_->bound.actions[move.index];
+    const double price = spec_->price(terms, move.index);
+    const int times = action.adds.empty() && action.scales.empty() ? 1 : action.max_times;
+    const int upper = move.part == Move::Part::whole ? times : (move.part == Move::Part::first ? 1 : times - 1);
+    program_.columns[j] = price < infinity ? CountProgram::Column{static_cast<double>(upper), price} : CountProgram::Column{0};
+  }
+
+  void open_actions(const Terms& terms, bool usual) {
+    action_grain_ = {};
+    for (std::uint32_t j = 0; j < layout_->moves.size() && layout_->moves[j].kind == Move::Kind::action; ++j) {
+      open_action(j, terms);
+      action_grain_.add(program_.columns[j].cost);
+      if (usual && dominated_[j] != 0) program_.columns[j].upper = 0;
+    }
+  }
+
+  void open_conditional(std::uint32_t j, const Terms& terms, const Ranges& ranges) {
+    const BoundAction& action = spec_->bound.actions[layout_->moves[j].index];
+    const auto allowed = [&](const Term& set) {
+      const bool summed = layout_->modes[set.feature] == Mode::stepped && !is_missing(before_[set.feature]);
+      return summed || !spec_->schema[set.feature].has_levels() ||
+             ranges.allows(set.feature, static_cast<std::size_t>(set.amount));
+    };
+    open_action(j, terms);
+    if (!all_hold(action.requirements, before_) || !std::ranges::all_of(action.sets, allowed)) {
+      program_.columns[j].upper = 0;
+    }
+  }
+
+  void open(std::uint32_t j, const Ranges& ranges) {
+    const Move& move = layout_->moves[j];
+    const std::size_t f = move.index;
+    double& upper = program_.columns[j].upper;
+    if (is_missing(before_[f])) {
+      upper = 0;
+    } else if (move.kind == Move::Kind::steps) {
+      upper = most_steps(move, ranges);
+    } else {
+      const bool summed = move.kind == Move::Kind::level && layout_->modes[f] == Mode::stepped;
+      const bool elsewhere = spec_->schema[f].numbers[move.level] != before_[f];
+      upper = elsewhere && (summed || ranges.allows(f, move.level)) ? 1 : 0;
+    }
+  }
+
+  [[nodiscard]] double most_steps(const Move& move, const Ranges& ranges) const {
+    const std::size_t f = move.index;
+    const Pricing& pricing = spec_->pricing[f];
+    if ((move.sign > 0 ? pricing.up : pricing.down) == infinity) return 0;
+    const bool binary = spec_->schema[f].type == Type::binary;
+    if (binary && before_[f] == (move.sign > 0 ? 1 : 0)) return 0;
+    const Range range = layout_->side_effected(f) ? ranges.own(f).meet(side_free(f, ranges)) : ranges.total(f);
+    double room = move.sign > 0 ? range.max : -range.min;
+    if (layout_->modes[f] == Mode::shared) room += offset(f, -move.sign);
+    const double steps = (room + sum_tolerance * (room + std::abs(before_[f]))) / pricing.step;
+    return std::min(std::floor(steps), binary ? 1 : Pricing::max_steps);
+  }
+
+  /// The bounds on a feature's own change, if side effects can only push it toward them.
+  [[nodiscard]] Range side_free(std::size_t f, const Ranges& ranges) const {
+    Range range = ranges.total(f);
+    for (const Link& link : spec_->links.all()) {
+      if (link.target != f) continue;
+      const bool led = layout_->side_effected(link.source) || spec_->links.follows(link.source);
+      const Range source = link.kind == Link::Kind::arrival ? Range{0, 1} : (led ? Range{} : ranges.own(link.source));
+      if ((link.weight > 0 ? source.min : -source.max) < 0) range.max = infinity;
+      if ((link.weight > 0 ? source.max : -source.min) > 0) range.min = -infinity;
+    }
+    return range;
+  }
+
+  /// The most that named actions can move a feature in one direction, which an adjustment may have to undo.
+  [[nodiscard]] double offset(std::size_t f, int sign) const {
+    double most = 0;
+    for (const BoundAction& action : spec_->bound.actions) {
+      double amount = 0;
+      for (const Term& add : action.adds) amount += add.feature == f ? add.amount : 0;
+      for (const Term& scale : action.scales) {
+        amount += scale.feature == f ? scaled_amount(spec_->schema[f], before_[f], scale.amount) : 0;
+      }
+      most += action.max_times * (action.subtracts ? std::abs(amount) : std::max(0.0, sign * amount));
+      for (const Term& set : action.sets) most += set.feature == f ? std::max(0.0, sign * (set.amount - before_[f])) : 0;
+    }
+    return most;
+  }
+
+  void price(const Terms& terms, bool priced, Budget& budget) {
+    Grain grain = action_grain_;
+    for (const std::uint32_t j : variable_) {
+      const Move& move = layout_->moves[j];
+      const std::size_t f = move.index;
+      CountProgram::Column& column = program_.columns[j];
+      column.cost = 0;
+      program_.stairs[j].clear();
+      if (column.upper == 0 || !move.adjusts()) continue;
+      const Pricing& pricing = spec_->pricing[f];
+      if (move.kind == Move::Kind::level) {
+        column.cost = pricing.price(spec_->coordinate(f, before_[f]), static_cast<double>(move.level));
+        if (column.cost == infinity) column = {0};
+      } else if (priced || !pricing.custom) {
+        price_steps(spec_->schema[f], pricing, before_[f], move.sign, terms.cost, column, program_.stairs[j], budget);
+      }
+      grain.add(column.cost);
+      for (std::size_t s = 0; s < program_.stairs[j].size() && grain.possible(); ++s) grain.add(program_.stairs[j][s].cost);
+    }
+    program_.cost_grain = grain.value();
+    program_.cap = terms.cost;
+  }
+
+  void set_quotas(const Terms& terms) {
+    if (layout_->actions_quota != no_limit) program_.quotas[layout_->actions_quota] = terms.actions;
+    for (std::size_t e = 0; e < terms.exclusions.size(); ++e) {
+      program_.quotas[layout_->first_exclusion_quota + e] = terms.exclusions[e] ? 1 : no_limit;
+    }
+    for (std::size_t c = 0; c < terms.changes.size(); ++c) {
+      program_.quotas[layout_->first_change_quota + c] = terms.changes[c];
+    }
+  }
+
+  const Spec* spec_;
+  const Layout* layout_;
+  UnitEffect effect_;
+  CountProgram program_;
+  Values before_;
+  std::vector<std::uint32_t> common_;       ///< Columns whose weights are the same for all who miss no value,
+  std::vector<std::uint32_t> personal_;     ///< and the rest.
+  std::vector<std::uint32_t> conditional_;  ///< Actions that are not open to everyone.
+  std::vector<std::uint32_t> variable_;     ///< Adjustments and outcomes.
+  std::vector<char> dominated_;
+  std::vector<RowSize> common_sizes_;
+  std::vector<RowSize> sizes_;
+  Grain action_grain_;
+  bool had_gaps_ = false;
+  bool was_usual_ = false;
+};
+
+}  // namespace recourse::detail

@@ -1,0 +1,242 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <mutex>
+#include <optional>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "recourse/core/problem.hpp"
+#include "recourse/method/detail/lowering.hpp"
+#include "recourse/method/detail/shortcut.hpp"
+#include "recourse/method/detail/trim.hpp"
+#include "recourse/solver/bottleneck.hpp"
+#include "recourse/solver/branch_and_bound.hpp"
+#include "recourse/solver/ratio_search.hpp"
+
+namespace recourse::detail {
+
+/// Which solver takes a program.
+struct Engine {
+  bool native = true;
+  std::function<void(const CountProgram&, Budget&, Solution&)> backend;  ///< After the native one, if both are set.
+};
+
+/// What an explainer works out once and shares between threads.
+class Prepared {
+ public:
+  Prepared(Problem given, Engine chosen) : problem{std::move(given)}, spec{spec_of(problem)}, engine{std::move(chosen)} {
+    if (engine.native) shortcut.emplace(spec);
+    if (!shortcut || !shortcut->suffices()) general();
+  }
+
+  struct General {
+    explicit General(const Spec& spec) : layout{spec}, lowering{spec, layout} {}
+
+    Layout layout;
+    Lowering lowering;
+  };
+
+  /// Where the shortcut suffices this is built only if some request needs it.
+  const General& general() const {
+    std::call_once(once_, [&] { general_.emplace(spec); });
+    return *general_;
+  }
+
+  const Problem problem;
+  const Spec& spec;
+  const Engine engine;
+  std::optional<Shortcut> shortcut;
+
+ private:
+  mutable std::once_flag once_;
+  mutable std::optional<General> general_;
+};
+
+/// What is known after a search for one plan.
+struct Finding {
+  std::optional<Plan> plan;
+  double bound = 0;
+  bool proved = false;
+};
+
+/// One thread's state: it searches for the person whom its checker holds.
+class Search {
+ public:
+  /// What a solution must do, and how good it must be.
+  struct Aim {
+    const Terms* terms;
+    std::function<bool(const Plan&)> wanted;  ///< Asked of plans that keep the rules. By default, approval.
+    bool any = false;                         ///< The first such plan will do.
+    bool summed = false;                      ///< The program's costs add up, whatever the rules say.
+  };
+
+  explicit Search(const Prepared& shared) : prepared{shared}, spec{shared.spec}, checker{shared.spec} {}
+
+  [[nodiscard]] const Layout& layout() const { return prepared.general().layout; }
+
+  CountProgram& lower(const Terms& terms, Lowering::Options options, Budget& budget) {
+    if (!lowering_) lowering_.emplace(prepared.general().lowering);
+    return lowering_->lower(checker, terms, options, budget);
+  }
+
+  /// The cheapest valid plan, checked and with nothing to spare.
+  void cheapest(const Terms& terms, Budget& budget, Finding& finding) {
+    if (prepared.shortcut && prepared.shortcut->applies() && take_shortcut(terms, budget, finding)) return;
+    const double bound = finding.bound;
+    cheapest_of(lower(terms, {.cheapest_only = true}, budget), {&terms}, budget, finding);
+    finding.bound = std::max(finding.bound, bound);
+  }
+
+  /// Likewise for a lowered program, to which the caller may have added rows and quotas.
+  void cheapest_of(const CountProgram& program, const Aim& aim, Budget& budget, Finding& finding) {
+    finding.plan.emplace();
+    solve(program, aim, budget, *finding.plan);
+    finding.bound = std::max(solution_.bound, 0.0);
+    finding.proved = solution_.proved;
+    if (!solution_.found()) return finding.plan.reset();
+    Trimmer{spec, checker, *aim.terms, *finding.plan, finding.proved}.run();
+  }
+
+  /// If the solution is found, `plan` is that solution as the checker passed it, and the checker holds its outcome.
+  const Solution& solve(const CountProgram& program, const Aim& aim, Budget& budget, Plan& plan) {
+    aim_ = &aim;
+    budget_ = &budget;
+    plan_ = &plan;
+    terms_ = aim.terms;
+    last_accepted_ = nullptr;
+    if (spec.rules.combine == Combine::max && !aim.summed) {
+      solve_peaked(program);
+    } else {
+      solve_summed(program, solution_);
+    }
+    terms_ = aim.terms;
+    if (solution_.found() && last_accepted_ != &solution_ && !accept(solution_.picks)) solution_ = {.bound = solution_.bound};
+    return solution_;
+  }
+
+  const Prepared& prepared;
+  const Spec& spec;
+  Checker checker;
+
+ private:
+  /// A solver works to a tolerance, so the checker may turn its answer down. That answer is then excluded, and
+  /// after this many the search gives up.
+  static constexpr int max_exclusions = 100;
+
+  /// True if that settles it.
+  bool take_shortcut(const Terms& terms, Budget& budget, Finding& finding) {
+    Plan& plan = finding.plan.emplace();
+    prepared.shortcut->solve(checker.before(), checker.score_before(), terms, budget, scratch_, solution_, plan);
+    finding.bound = solution_.bound;
+    finding.proved = solution_.proved;
+    if (solution_.found() && checker.verify(terms, plan)) {
+      Trimmer{spec, checker, terms, plan, finding.proved}.run();
+      return true;
+    }
+    finding.plan.reset();
+    finding.proved = (solution_.proved && !solution_.found()) || solution_.bound > terms.cost * (1 + 2 * cost_tolerance);
+    return finding.proved || budget.stopped();
+  }
+
+  bool accept(std::span<const Pick> picks) {
+    last_accepted_ = nullptr;
+    lowering_->decode(picks, *plan_);
+    return aim_->wanted ? checker.lawful(*terms_, *plan_) && aim_->wanted(*plan_) : checker.verify(*terms_, *plan_);
+  }
+
+  void solve_peaked(const CountProgram& program) {
+    Terms uncapped = *terms_;  // The bisection sees to the limit on cost.
+    uncapped.cost = infinity;
+    terms_ = &uncapped;
+    std::vector<std::uint32_t> peaked;
+    for (std::uint32_t j = 0; j < layout().moves.size(); ++j) {
+      if (layout().moves[j].adjusts()) peaked.push_back(j);
+    }
+    solve_bottleneck(program, peaked, aim_->any, *budget_, solution_,
+                     [&](const CountProgram& under, Solution& out) { solve_summed(under, out, false); });
+    terms_ = aim_->terms;
+  }
+
+  void solve_summed(const CountProgram& program, Solution& out, bool top = true) {
+    const bool any = aim_->any && (top || program.cap == infinity);
+    if (!layout().opaque && !spec.links.has_ratios()) return solve_checked(program, any, out);
+    const Accept accepts = [this](std::span<const Pick> picks) { return accept(picks); };
+    if (layout().opaque) return Enumeration{program, *budget_}.solve(accepts, out);
+    const auto solve_box = [&](const CountProgram& box, bool exact, Solution& found) {
+      exact ? solve_checked(box, false, found) : solve_raw(box, false, found);
+    };
+    RatioSearch{program, ratio_terms(), solve_box, accepts}.solve(any, *budget_, out);
+  }
+
+  std::vector<RatioTerm> ratio_terms() {
+    const Values before = checker.before();
+    const auto operand = [&](std::size_t f) {
+      return Operand{layout().total_rows[f], before[f], lowering_->grain(layout().total_rows[f])};
+    };
+    std::vector<RatioTerm> ratios;
+    for (const Link& link : spec.links.all()) {
+      if (link.kind != Link::Kind::ratio || !Links::in_force(link, before)) continue;
+      ratios.push_back({operand(link.source), operand(link.divisor), before[link.target], lowering_->ratio_weights(link.target)});
+    }
+    return ratios;
+  }
+
+  void solve_checked(const CountProgram& program, bool any, Solution& out) {
+    solve_raw(program, any, out);
+    std::optional<CountProgram> narrowed;
+    for (int round = 0; out.found() && !accept(out.picks); ++round) {
+      const double bound = out.bound;
+      if (round == max_exclusions || budget_->stopped()) {
+        out = {.bound = bound};
+        return;
+      }
+      if (!narrowed) narrowed = program;
+      narrowed->exclude(out.picks);
+      solve_raw(*narrowed, any, out);
+      out.bound = std::max(out.bound, bound);
+    }
+    if (out.found()) last_accepted_ = &out;
+  }
+
+  void solve_raw(const CountProgram& program, bool any, Solution& out) {
+    const Engine& engine = prepared.engine;
+    if (!engine.backend) return native_.solve(program, *budget_, out, any);
+    if (!engine.native) return engine.backend(program, *budget_, out);
+    Budget first = budget_->part(native_nodes(program));
+    native_.solve(program, first, out, any);
+    if (!budget_->spend(first.spent()) || !first.stopped()) return;
+    Solution second;
+    engine.backend(program, *budget_, second);
+    if (!second.proved && out.cost <= second.cost) {
+      out.bound = std::clamp(second.bound, out.bound, out.cost);
+    } else {
+      second.bound = std::clamp(out.bound, second.bound, second.cost);
+      out = std::move(second);
+    }
+  }
+
+  /// How long the native search has before a back end takes over. Its dense algebra grows with the square of the
+  /// rows, while a back end's sparse algebra and cuts pay off on many.
+  static std::uint64_t native_nodes(const CountProgram& program) {
+    std::uint64_t rows = 1;
+    for (const CountProgram::Row& row : program.rows) rows += row.range.unbounded() ? 0U : 1U;
+    return std::clamp<std::uint64_t>(2'000'000'000 / (rows * rows), 2'000, 4'000'000);
+  }
+
+  std::optional<Lowering> lowering_;
+  BranchAndBound native_;
+  Shortcut::Scratch scratch_;
+  Solution solution_;
+  const Aim* aim_ = nullptr;
+  const Terms* terms_ = nullptr;
+  Budget* budget_ = nullptr;
+  Plan* plan_ = nullptr;
+  const Solution* last_accepted_ = nullptr;  ///< Which solution `plan_` and the checker now hold.
+};
+
+}  // namespace recourse::detail

@@ -1,0 +1,80 @@
+#pragma once
+
+#include <cmath>
+#include <concepts>
+#include <cstddef>
+#include <utility>
+
+#include "recourse/core/detail/checker.hpp"
+
+namespace recourse::detail {
+
+/// Takes out of a valid plan every part that it can do without, and shortens the others. In a plan that is proved
+/// cheapest only parts that cost next to nothing at the margin can be spare, so no others are tried.
+class Trimmer {
+ public:
+  Trimmer(const Spec& spec, Checker& checker, const Terms& terms, Plan& plan, bool cheapest)
+      : spec_{spec}, checker_{checker}, terms_{terms}, plan_{plan}, slight_{cheapest ? 1e-6 * plan.cost : infinity} {}
+
+  void run() {
+    for (bool again = true; again;) {
+      again = false;
+      for (std::size_t k = plan_.actions.size(); k-- > 0;) again |= shorten_action(k);
+      for (std::size_t k = plan_.adjustments.size(); k-- > 0;) again |= shorten_adjustment(k);
+    }
+  }
+
+ private:
+  bool shorten_action(std::size_t k) {
+    const TakenAction taken = plan_.actions[k];
+    if (spec_.price(terms_, taken.action) > slight_) return false;
+    return shorten(&Plan::actions, k, std::abs(taken.times), [&](TakenAction& part, double count) {
+      part.times = static_cast<int>(std::copysign(count, taken.times));
+    });
+  }
+
+  bool shorten_adjustment(std::size_t k) {
+    const Adjustment whole = plan_.adjustments[k];
+    const Pricing& pricing = spec_.pricing[whole.feature];
+    const std::vector<double>& levels = spec_.schema[whole.feature].numbers;
+    const double from = spec_.coordinate(whole.feature, whole.from);
+    const double by = spec_.coordinate(whole.feature, whole.to) - from;
+    const double margin = levels.empty() ? (by > 0 ? pricing.up : pricing.down) * pricing.step : whole.cost;
+    if (margin > slight_ && spec_.rules.combine == Combine::sum) return false;
+    const double steps = pricing.unordered ? 1 : std::rint(std::abs(by) / pricing.step);
+    return shorten(&Plan::adjustments, k, steps, [&](Adjustment& part, double count) {
+      part.to = pricing.advance(from, std::copysign(count, by));
+      if (!levels.empty()) part.to = levels[static_cast<std::size_t>(part.to)];
+    });
+  }
+
+  /// Tries the part at no length, then one shorter, then bisects.
+  template <class Part, std::invocable<Part&, double> Resize>
+  bool shorten(std::vector<Part> Plan::*parts, std::size_t k, double length, const Resize& resize) {
+    const auto works = [&](double count) {
+      trial_.actions = plan_.actions;
+      trial_.adjustments = plan_.adjustments;
+      if (count == 0) (trial_.*parts).erase((trial_.*parts).begin() + static_cast<std::ptrdiff_t>(k));
+      if (count > 0) resize((trial_.*parts)[k], count);
+      if (!checker_.verify(terms_, trial_) || trial_.cost > plan_.cost) return false;
+      std::swap(plan_, trial_);
+      return true;
+    };
+    if (works(0)) return true;
+    if (length <= 1 || !works(length - 1)) return false;
+    for (double fails = 0, holds = length - 1; holds - fails > 1;) {
+      const double middle = std::floor((fails + holds) / 2);
+      (works(middle) ? holds : fails) = middle;
+    }
+    return true;
+  }
+
+  const Spec& spec_;
+  Checker& checker_;
+  const Terms& terms_;
+  Plan& plan_;
+  double slight_;
+  Plan trial_;
+};
+
+}  // namespace recourse::detail

@@ -1,0 +1,12 @@
+#pragma once
+
+// All that needs only Eigen and the standard library. The back ends (ilp/glpk.hpp, ilp/highs.hpp) and the file
+// readers (io/) are included by choice.
+
+#include "recourse/core/batch.hpp"
+#include "recourse/core/check.hpp"
+#include "recourse/ilp/lp_format.hpp"
+#include "recourse/method/exact.hpp"
+#include "recourse/model/fit_logistic.hpp"
+#include "recourse/model/linear.hpp"
+#include "recourse/model/threshold.hpp"

@@ -1,0 +1,164 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <numeric>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "recourse/core/number.hpp"
+#include "recourse/solver/solution.hpp"
+
+namespace recourse::detail {
+
+/// The largest decimal, of six places at most, of which all values seen are whole multiples.
+class Grain {
+ public:
+  void add(double value) {
+    if (value == 0 || units_ < 0) return;
+    const double scaled = std::abs(value) * 1e6;
+    const bool whole = scaled < 1e15 && std::abs(scaled - std::rint(scaled)) <= 1e-15 * scaled;
+    units_ = whole ? std::gcd(units_, static_cast<std::int64_t>(std::rint(scaled))) : -1;
+  }
+
+  [[nodiscard]] bool possible() const { return units_ >= 0; }
+
+  /// 0 if there is none.
+  [[nodiscard]] double value() const { return units_ > 0 ? static_cast<double>(units_) / 1e6 : 0; }
+
+ private:
+  std::int64_t units_ = 0;
+};
+
+/// The part of a range that multiples of `grain` can reach, with room for the rounding error of their sum.
+inline Range snap(Range range, double grain) {
+  if (grain == 0 || range.unbounded()) return range;
+  const double min = std::ceil(range.min / grain) * grain;
+  const double max = std::floor(range.max / grain) * grain;
+  const auto room = [&](double end) { return std::min(1e-12 * (std::abs(end) + 100 * grain), grain / 4); };
+  return {min - room(min), max + room(max)};
+}
+
+/// From the count `first` until the next stair, a column costs this on top of its cost per count.
+struct Stair {
+  double first = 0;
+  double cost = 0;
+};
+
+/// Rising in both fields. Counts below the first stair cost nothing extra.
+using Stairs = std::vector<Stair>;
+
+/// How many stairs start at or below a count.
+inline std::size_t stairs_climbed(const Stairs& stairs, double count) {
+  return static_cast<std::size_t>(std::ranges::upper_bound(stairs, count, {}, &Stair::first) - stairs.begin());
+}
+
+/// Choose a whole count for each column, at least cost, so that
+///
+///   every row's weighted sum lies in its range, unless the row's switch (a 0/1 column) is on, and
+///   no quota has more of its columns above zero than it allows.
+///
+/// Rows are dense: there are few, and searches sweep along them.
+struct CountProgram {
+  struct Column {
+    double upper = 1;
+    double cost = 0;
+    double lower = 0;
+    bool whole = true;
+  };
+
+  struct Row {
+    std::vector<double> weights;
+    Range range;
+    std::optional<std::uint32_t> unless;
+  };
+
+  std::vector<Column> columns;
+  std::vector<Stairs> stairs;                         ///< By column.
+  std::vector<std::vector<std::uint32_t>> quotas_of;  ///< By column.
+  std::vector<Row> rows;
+  std::vector<std::size_t> quotas;
+  double cap = infinity;  ///< Dearer solutions do not count.
+  double cost_grain = 0;  ///< Every solution costs a multiple of this; 0 if not known.
+
+  std::uint32_t add_column(const Column& column) {
+    columns.push_back(column);
+    stairs.emplace_back();
+    quotas_of.emplace_back();
+    for (Row& row : rows) row.weights.push_back(0);
+    return static_cast<std::uint32_t>(columns.size() - 1);
+  }
+
+  Row& add_row(Range range, std::optional<std::uint32_t> unless = {}) {
+    return rows.emplace_back(Row{std::vector<double>(columns.size()), range, unless});
+  }
+
+  std::size_t add_quota(std::span<const std::uint32_t> members, std::size_t allowed) {
+    for (const std::uint32_t member : members) quotas_of[member].push_back(static_cast<std::uint32_t>(quotas.size()));
+    quotas.push_back(allowed);
+    return quotas.size() - 1;
+  }
+
+  [[nodiscard]] double cost_of(std::size_t column, double count) const {
+    const double plain = columns[column].cost * count;
+    if (stairs[column].empty()) return plain;
+    const std::size_t climbed = stairs_climbed(stairs[column], count);
+    return climbed == 0 ? plain : plain + stairs[column][climbed - 1].cost;
+  }
+
+  /// The largest count of a column that costs at most `budget`.
+  [[nodiscard]] double affordable(std::size_t column, double budget) const {
+    double low = columns[column].lower;
+    double high = columns[column].upper;
+    if (cost_of(column, high) <= budget) return high;
+    while (high - low > 1) {
+      const double middle = std::floor((low + high) / 2);
+      (cost_of(column, middle) <= budget ? low : high) = middle;
+    }
+    return low;
+  }
+
+  /// The least and the most that a row's sum can be.
+  [[nodiscard]] Range reach(const Row& row) const {
+    Range range{0, 0};
+    for (std::size_t j = 0; j < columns.size(); ++j) {
+      const double a = row.weights[j] * columns[j].lower;
+      const double b = row.weights[j] * columns[j].upper;
+      range = {range.min + std::min(a, b), range.max + std::max(a, b)};
+    }
+    return range;
+  }
+
+  /// Rules out exactly one solution: some count must be lower or higher, or another column in use.
+  void exclude(std::span<const Pick> picks) {
+    std::vector<double> others(columns.size(), 1);
+    for (const Row& row : rows) {
+      if (row.unless && columns[*row.unless].cost == 0) others[*row.unless] = 0;
+    }
+    std::vector<std::uint32_t> switches;
+    const auto option = [&](Range range) -> std::vector<double>& {
+      switches.push_back(add_column({}));
+      return add_row(range, switches.back()).weights;
+    };
+    for (const Pick& pick : picks) {
+      if (others[pick.index] == 0) continue;
+      others[pick.index] = 0;
+      const auto count = static_cast<double>(pick.count);
+      option({-infinity, count - 1})[pick.index] = 1;
+      if (count < columns[pick.index].upper) option({count + 1, infinity})[pick.index] = 1;
+    }
+    std::ranges::copy(others, option({1, infinity}).begin());
+    add_quota(switches, switches.size() - 1);
+  }
+};
+
+inline double activity(const CountProgram::Row& row, std::span<const Pick> picks) {
+  double sum = 0;
+  for (const Pick& pick : picks) sum += row.weights[pick.index] * static_cast<double>(pick.count);
+  return sum;
+}
+
+}  // namespace recourse::detail

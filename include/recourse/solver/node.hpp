@@ -1,0 +1,268 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "recourse/solver/count_program.hpp"
+#include "recourse/solver/simplex.hpp"
+#include "recourse/solver/stairs.hpp"
+
+namespace recourse::detail {
+
+/// A box of counts, with the relaxation of the program over it. Columns fixed at zero may have been dropped, and
+/// rows are taken in only once a solution breaks them.
+struct Node {
+  Relaxation lp;
+  std::size_t sheet = 0;  ///< The depth of the node that owns its sheet.
+  double bound = -infinity;
+  std::vector<std::uint32_t> curved;  ///< Columns with stairs, which the relaxation prices by their chord.
+  bool stale = false;                 ///< Some chord no longer spans its box.
+};
+
+/// Bounds one node after another, and narrows their boxes. It holds what it found for the last one.
+class Bounder {
+ public:
+  /// A column that is not zero in the relaxation's solution.
+  struct Entry {
+    std::uint32_t column;
+    std::uint32_t id;
+    double value;
+  };
+
+  void start(const CountProgram& program) {
+    program_ = &program;
+    used_.resize(program.quotas.size());
+    load_.resize(program.quotas.size());
+  }
+
+  /// Solves the relaxation, with every row that it would break, and sets the bound. False if the box is empty.
+  bool evaluate(Node& node, Sheet& sheet, double limit, Budget& budget) {
+    if (!enforce_quotas(node, sheet)) return false;
+    if (node.stale) draw_chords(node, sheet);
+    for (;;) {
+      const auto outcome = simplex_.solve(node.lp, sheet, node.curved.empty() ? limit : infinity, budget);
+      if (outcome == DualSimplex::Outcome::infeasible) return false;
+      if (outcome == DualSimplex::Outcome::too_dear) {
+        set_bound(node, sheet);
+        if (node.bound > limit) return true;
+        limit = infinity;
+        continue;
+      }
+      list_support(node, sheet);
+      if (outcome == DualSimplex::Outcome::gave_up || !add_broken_rows(node, sheet)) break;
+    }
+    set_bound(node, sheet);
+    return true;
+  }
+
+  /// Drops counts that would lift the Lagrangian above `limit`. True if it dropped any.
+  bool narrow(Node& node, const Sheet& sheet, double limit) {
+    Relaxation& lp = node.lp;
+    const double gap = std::max(limit - lagrangian_, 0.0);
+    bool narrowed = false;
+    saved_.clear();
+    for (const std::uint32_t j : node.curved) {
+      const Staircase term = staircase(node, sheet, j);
+      const Range box = term.within(term.least() + gap);
+      const double width = lp.high()[j] - lp.low()[j];
+      narrowed = narrowed || box.max - box.min < width;
+      node.stale = node.stale || box.max - box.min < 0.75 * width;
+      lp.narrow(j, box.min, box.max);
+      saved_.push_back(std::exchange(lp.reduced()[j], 0));
+    }
+    const double* const low = lp.low();
+    const double* const high = lp.high();
+    const double* const reduced = lp.reduced();
+    for (std::size_t j = 0, n = lp.n(); j < n; ++j) {
+      if ((high[j] - low[j]) * std::abs(reduced[j]) <= gap) continue;
+      const double width = std::abs(reduced[j]) > gap ? 0 : std::floor(gap / std::abs(reduced[j]) + 1e-6);
+      reduced[j] > 0 ? lp.narrow(j, low[j], low[j] + width) : lp.narrow(j, high[j] - width, high[j]);
+      narrowed = true;
+    }
+    for (std::size_t k = 0; k < saved_.size(); ++k) lp.reduced()[node.curved[k]] = saved_[k];
+    return narrowed;
+  }
+
+  /// Moves the node to a sheet without its dead columns, if they are enough to pay for it.
+  bool compact(Node& node, const Sheet& from, Sheet& to) {
+    Relaxation& lp = node.lp;
+    if (lp.n() <= 16) return false;
+    const double* const low = lp.low();
+    const double* const high = lp.high();
+    std::size_t live = 0;
+    for (std::size_t j = 0, n = lp.n(); j < n; ++j) live += high[j] != 0 ? 1U : 0U;
+    if (3 * live > 2 * lp.n()) return false;
+    for (const std::size_t j : lp.basis) {  // A basic column has no side, so this marks it.
+      if (j < lp.n()) lp.side()[j] = 1;
+    }
+    kept_.resize(lp.n() + 1);
+    live = 0;
+    for (std::uint32_t j = 0; j < lp.n(); ++j) {
+      kept_[live] = j;
+      live += std::abs(high[j]) + std::abs(low[j]) + std::abs(lp.side()[j]) != 0 ? 1U : 0U;
+    }
+    kept_.resize(live);
+    for (const std::size_t j : lp.basis) {
+      if (j < lp.n()) lp.side()[j] = 0;
+    }
+    lp.keep(kept_, from, to);
+    std::erase_if(node.curved, [&](std::uint32_t j) { return !std::ranges::binary_search(kept_, j); });
+    for (std::uint32_t& j : node.curved) j = static_cast<std::uint32_t>(std::ranges::lower_bound(kept_, j) - kept_.begin());
+    list_support(node, to);
+    return true;
+  }
+
+  [[nodiscard]] Staircase staircase(Node& node, const Sheet& sheet, std::size_t j) const {
+    const double slope = program_->columns[sheet.ids[j]].cost - (node.lp.cost()[j] - node.lp.reduced()[j]);
+    return {program_->stairs[sheet.ids[j]], {node.lp.low()[j], node.lp.high()[j]}, slope};
+  }
+
+  [[nodiscard]] const std::vector<Entry>& support() const { return support_; }
+
+  /// The switch of a row that the solution breaks, if one is still undecided.
+  [[nodiscard]] std::optional<std::uint32_t> open_switch() const { return open_switch_; }
+
+ private:
+  /// Counts the columns that are surely in use, and shuts the rest out of any quota that these fill.
+  bool enforce_quotas(Node& node, const Sheet& sheet) {
+    if (used_.empty()) return true;
+    Relaxation& lp = node.lp;
+    std::ranges::fill(used_, 0);
+    bool full = false;
+    for (std::size_t j = 0, n = lp.n(); j < n; ++j) {
+      if (lp.low()[j] <= 0) continue;
+      for (const std::uint32_t q : program_->quotas_of[sheet.ids[j]]) {
+        if (++used_[q] > program_->quotas[q]) return false;
+        full = full || used_[q] == program_->quotas[q];
+      }
+    }
+    for (std::size_t j = 0; full && j < lp.n(); ++j) {
+      if (lp.low()[j] > 0 || lp.high()[j] == 0) continue;
+      for (const std::uint32_t q : program_->quotas_of[sheet.ids[j]]) {
+        if (used_[q] == program_->quotas[q]) lp.narrow(j, 0, 0);
+      }
+    }
+    return true;
+  }
+
+  void draw_chords(Node& node, const Sheet& sheet) const {
+    for (const std::uint32_t j : node.curved) {
+      const double low = node.lp.low()[j];
+      const double high = node.lp.high()[j];
+      const std::uint32_t id = sheet.ids[j];
+      if (high > low) node.lp.cost()[j] = (program_->cost_of(id, high) - program_->cost_of(id, low)) / (high - low);
+    }
+    node.lp.reset();
+    node.stale = false;
+  }
+
+  void list_support(Node& node, const Sheet& sheet) {
+    support_.clear();
+    const double* const x = node.lp.x();
+    for (std::uint32_t j = 0; j < node.lp.n(); ++j) {
+      if (x[j] != 0) support_.push_back({j, sheet.ids[j], x[j]});
+    }
+  }
+
+  static double* new_row(const Node& node, Sheet& sheet) {
+    sheet.cells.resize((node.lp.m() + 1) * node.lp.n());
+    return sheet.cells.data() + node.lp.m() * node.lp.n();
+  }
+
+  void add_row(Node& node, Sheet& sheet, std::size_t r) const {
+    const CountProgram::Row& row = program_->rows[r];
+    const std::size_t n = node.lp.n();
+    double* const cells = new_row(node, sheet);
+    double largest = 0;
+    for (std::size_t j = 0; j < n; ++j) {
+      cells[j] = row.weights[sheet.ids[j]];
+      largest = std::max(largest, std::abs(cells[j]));
+    }
+    const double scale = largest > 0 ? 1 / largest : 1e12;  // An empty row is broken by any margin.
+    for (std::size_t j = 0; j < n; ++j) cells[j] *= scale;
+    node.lp.add_row(sheet, {row.range.min * scale, row.range.max * scale}, r);
+  }
+
+  bool add_broken_rows(Node& node, Sheet& sheet) {
+    const std::size_t before = node.lp.m();
+    open_switch_.reset();
+    present_.assign(program_->rows.size() + 1, 0);
+    for (const Relaxation::Row& row : node.lp.rows) present_[row.source] = 1;
+    for (std::size_t r = 0; r < program_->rows.size(); ++r) {
+      const CountProgram::Row& row = program_->rows[r];
+      if (present_[r] != 0 || row.range.unbounded()) continue;
+      double sum = 0;
+      for (const Entry& entry : support_) sum += row.weights[entry.id] * entry.value;
+      if (row.range.contains(sum)) continue;
+      const auto at = row.unless ? std::ranges::lower_bound(sheet.ids, *row.unless) : sheet.ids.end();
+      const auto j = static_cast<std::uint32_t>(at - sheet.ids.begin());
+      if (at == sheet.ids.end() || *at != *row.unless || node.lp.high()[j] == 0) {
+        add_row(node, sheet, r);
+      } else if (node.lp.low()[j] == 0 && !open_switch_) {
+        open_switch_ = row.unless;
+      }
+    }
+    if (node.lp.m() == before && !used_.empty()) add_quota_cuts(node, sheet);
+    return node.lp.m() > before;
+  }
+
+  /// A column in use is at least x / high of one, so these shares must fit in what is left of a quota.
+  void add_quota_cuts(Node& node, Sheet& sheet) {
+    Relaxation& lp = node.lp;
+    std::ranges::fill(load_, 0);
+    for (const Entry& entry : support_) {
+      const double high = lp.high()[entry.column];
+      if (lp.low()[entry.column] > 0 || high == 0) continue;
+      for (const std::uint32_t q : program_->quotas_of[entry.id]) load_[q] += entry.value / high;
+    }
+    for (std::uint32_t q = 0; q < load_.size(); ++q) {
+      const auto left = static_cast<double>(program_->quotas[q] - used_[q]);
+      if (load_[q] <= left + 1e-2) continue;
+      double* const cells = new_row(node, sheet);
+      for (std::size_t j = 0; j < lp.n(); ++j) {
+        const bool open = lp.low()[j] == 0 && lp.high()[j] > 0;
+        cells[j] = open && std::ranges::count(program_->quotas_of[sheet.ids[j]], q) != 0 ? 1 / lp.high()[j] : 0;
+      }
+      lp.add_row(sheet, {-infinity, left + 1e-12}, program_->rows.size());
+    }
+  }
+
+  /// By weak duality: each column at its best against the duals, plus the rows' share.
+  void set_bound(Node& node, const Sheet& sheet) {
+    Relaxation& lp = node.lp;
+    double total = DualSimplex::price(lp, sheet);
+    saved_.clear();
+    for (const std::uint32_t j : node.curved) {
+      total += staircase(node, sheet, j).least();
+      saved_.push_back(std::exchange(lp.reduced()[j], 0));
+    }
+    const double* const low = lp.low();
+    const double* const high = lp.high();
+    const double* const reduced = lp.reduced();
+    for (std::size_t j = 0, n = lp.n(); j < n; ++j) {
+      const double term = std::min(reduced[j] * low[j], reduced[j] * high[j]);
+      if (term != 0) total += term;
+    }
+    for (std::size_t k = 0; k < saved_.size(); ++k) lp.reduced()[node.curved[k]] = saved_[k];
+    lagrangian_ = total;
+    node.bound = std::max(node.bound, total);
+  }
+
+  const CountProgram* program_ = nullptr;
+  DualSimplex simplex_;
+  double lagrangian_ = 0;
+  std::vector<Entry> support_;
+  std::optional<std::uint32_t> open_switch_;
+  std::vector<std::size_t> used_;  ///< By quota.
+  std::vector<double> load_;
+  std::vector<char> present_;  ///< By row of the program, and one more for cuts.
+  std::vector<std::uint32_t> kept_;
+  std::vector<double> saved_;
+};
+
+}  // namespace recourse::detail
