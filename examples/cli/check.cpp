@@ -29,8 +29,8 @@ struct Claim {
   std::string error;
 };
 
-/// Finds each person's claim: by the row that it states; else by id, if all have one of their own; else by order,
-/// and then there must be one for everyone.
+/// Finds each person's claim: by the row that it states; else by id, if all have one of their own; else by
+/// order, and then there must be one for everyone.
 class Claims {
  public:
   Claims(std::string file, std::vector<Claim> claims, const io::People& people)
@@ -38,7 +38,8 @@ class Claims {
     const auto all_have = [&](auto has) { return std::ranges::all_of(claims_, has, &Claim::saved); };
     const bool rows = all_have([](const io::SavedPlan& saved) { return saved.row.has_value(); });
     if (claims_.empty()) detail::fail(file_, ": there is nothing to check");
-    if (!rows && people.has_ids() && all_have([](const io::SavedPlan& saved) { return saved.id.has_value(); })) {
+    if (!rows && people.has_ids() &&
+        all_have([](const io::SavedPlan& saved) { return saved.id.has_value(); })) {
       for (std::size_t i = 0; i < claims_.size(); ++i) by_id_.emplace(*claims_[i].saved.id, i);
       if (by_id_.size() == claims_.size()) return;
       by_id_.clear();
@@ -46,7 +47,8 @@ class Claims {
     in_order_ = !rows;
     for (std::size_t i = 0; i < claims_.size(); ++i) {
       const std::size_t row = claims_[i].saved.row.value_or(i);
-      if (!by_row_.emplace(row, i).second) detail::fail(place(claims_[i]), ": row ", row, " has a plan already");
+      if (!by_row_.emplace(row, i).second)
+        detail::fail(place(claims_[i]), ": row ", row, " has a plan already");
     }
   }
 
@@ -74,13 +76,16 @@ class Claims {
     if (std::cmp_less_equal(std::ranges::count_if(used_, left), tally.unread)) return;
     const auto first = static_cast<std::size_t>(std::ranges::find_if(used_, left) - used_.begin());
     const io::SavedPlan& saved = claims_[first].saved;
-    mismatch(detail::text("line ", saved.line, " is for ",
-                          by_id_.empty() ? detail::text("row ", saved.row.value_or(first)) : "'" + *saved.id + "'",
-                          ", who is not there"));
+    mismatch(
+        detail::text("line ", saved.line, " is for ",
+                     by_id_.empty() ? detail::text("row ", saved.row.value_or(first)) : "'" + *saved.id + "'",
+                     ", who is not there"));
   }
 
  private:
-  [[nodiscard]] std::string place(const Claim& claim) const { return detail::text(file_, ", line ", claim.saved.line); }
+  [[nodiscard]] std::string place(const Claim& claim) const {
+    return detail::text(file_, ", line ", claim.saved.line);
+  }
 
   /// Not an `Error`, which would cost only one row.
   [[noreturn]] void mismatch(std::string_view cause) const {
@@ -125,7 +130,8 @@ bool made_for_other_values(const Plan& plan, const io::Person& person) {
 
 Verdict judge(const Problem& problem, const io::Person& person, const Claim& claim) {
   if (!claim.error.empty()) throw Error{claim.error};
-  if (!claim.final_values.empty()) return check_final(problem, person.values, claim.final_values, person.request);
+  if (!claim.final_values.empty())
+    return check_final(problem, person.values, claim.final_values, person.request);
   Verdict verdict = check(problem, person.values, claim.saved.plan, person.request);
   if (!claim.saved.unknown.empty()) {
     verdict.valid = false;
@@ -136,7 +142,8 @@ Verdict judge(const Problem& problem, const io::Person& person, const Claim& cla
 
 io::Answer to_answer(Verdict verdict) {
   io::Answer answer{.result = {.probability_before = verdict.probability_before}};
-  answer.extra_json = verdict.valid ? R"(, "valid": true, "reasons": [)" : R"(, "valid": false, "reasons": [)";
+  answer.extra_json =
+      verdict.valid ? R"(, "valid": true, "reasons": [)" : R"(, "valid": false, "reasons": [)";
   for (const std::string& reason : verdict.reasons) {
     detail::append_json(answer.extra_json += answer.notes.empty() ? "" : ", ", reason);
     answer.notes.push_back("Not valid: " + reason + (reason.ends_with('?') ? "" : "."));
@@ -159,9 +166,10 @@ int check_all(const CheckOptions& options) {
                 options.rows.empty() ? read_plans(options.plans, problem)
                                      : read_rows(options.rows, problem.schema(), rules.id),
                 loaded.people};
-  const io::ResultWriter writer{
-      loaded.people, problem.catalog(),
-      {options.printing.chosen_format(), {.cut_off = rules.rules.target.probability, .graded = problem.graded()}}};
+  const io::ResultWriter writer{loaded.people,
+                                problem.catalog(),
+                                {options.printing.chosen_format(),
+                                 {.cut_off = rules.rules.target.probability, .graded = problem.graded()}}};
 
   std::atomic<std::size_t> moved{0};
   const auto answer = [&](const io::Person& person) -> std::optional<io::Answer> {
@@ -177,12 +185,12 @@ int check_all(const CheckOptions& options) {
   const Tally tally = answer_people(loaded.people, writer, options.printing, output, answer);
   claims.finish(tally);
   output.commit();
-  note(detail::text(tally.total(), " checked: ", tally[Status::feasible], " valid, ", tally[Status::not_found],
-                    " not valid, ", tally[Status::approved], " approved with no plan, ",
-                    tally[Status::invalid_input], " with unusable data"));
+  note(detail::text(tally.total(), " checked: ", tally[Status::feasible], " valid, ",
+                    tally[Status::not_found], " not valid, ", tally[Status::approved],
+                    " approved with no plan, ", tally[Status::invalid_input], " with unusable data"));
   if (moved > 0) {
-    note(detail::text(moved.load(), " of the plans start from other values than ", loaded.people.file().name(),
-                      " has; is it the right file?"));
+    note(detail::text(moved.load(), " of the plans start from other values than ",
+                      loaded.people.file().name(), " has; is it the right file?"));
   }
   return tally.exit_status();
 }

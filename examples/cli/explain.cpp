@@ -64,7 +64,8 @@ Exact prepare(const Problem& problem, const std::string& solver) {
   if (solver == "auto") return Exact{problem, Fallback{ilp::Highs{}}};
 #endif
   if (solver == "auto" || solver == "native") return Exact{problem};
-  throw WrongCall{"this build has no solver " + solver + "; install it and build again, or use --solver native"};
+  throw WrongCall{"this build has no solver " + solver +
+                  "; install it and build again, or use --solver native"};
 }
 
 Request request_for(const io::Person& person, const ExplainOptions& options) {
@@ -75,7 +76,8 @@ Request request_for(const io::Person& person, const ExplainOptions& options) {
   return request;
 }
 
-io::Answer explain_one(const Exact& exact, const io::Person& person, const ExplainOptions& options, bool diagnose) {
+io::Answer explain_one(const Exact& exact, const io::Person& person, const ExplainOptions& options,
+                       bool diagnose) {
   constexpr std::uint64_t diagnosis_nodes = 20'000;
   const auto start = std::chrono::steady_clock::now();
   Request request = request_for(person, options);
@@ -126,9 +128,9 @@ int explain(const ExplainOptions& options) {
                                  .second_cost = options.pareto ? rules.catalog.second_cost : ""};
   const io::ResultWriter writer{loaded.people, problem.catalog(), {format, advice, options.ranked()}};
   const bool diagnose = !options.no_diagnosis && (format == io::Format::text || format == io::Format::jsonl);
-  const Tally tally = answer_people(loaded.people, writer, options.printing, output, [&](const io::Person& person) {
-    return explain_one(exact, person, options, diagnose);
-  });
+  const Tally tally =
+      answer_people(loaded.people, writer, options.printing, output,
+                    [&](const io::Person& person) { return explain_one(exact, person, options, diagnose); });
   output.commit();
   note(tally.summary());
   if (options.inputs.paths.actions.empty() && options.inputs.rules.empty()) {
@@ -147,7 +149,11 @@ Command explain_command() {
   command.flags.insert(
       command.flags.end(),
       {{"--method NAME", &options->method, "auto or exact"},
-       {"--solver", &options->solver, "auto is native, helped by HiGHS if built in", false, {"auto", "native", "glpk", "highs"}},
+       {"--solver NAME",
+        &options->solver,
+        "auto is native, helped by HiGHS if built in",
+        false,
+        {"auto", "native", "glpk", "highs"}},
        {"--top K", &options->top, "The K cheapest plans that use different actions or features"},
        {"--pareto", &options->pareto, "Every best trade-off between the cost and [catalog] second_cost"},
        {"--time-limit SECONDS", &options->time_limit, "Per person. Default: none"},

@@ -21,8 +21,8 @@ int init(const InitOptions& options) {
   output.write(draft.toml);
   output.commit();
   for (const std::string& error : draft.errors) note(error);
-  note(detail::text("drafted from ", draft.rows - draft.bad_rows, " of ", draft.rows, " rows. Only you know what ",
-                    "is immutable: give those features direction = \"none\""));
+  note(detail::text("drafted from ", draft.rows - draft.bad_rows, " of ", draft.rows,
+                    " rows. Only you know what ", "is immutable: give those features direction = \"none\""));
   return draft.bad_rows == 0 ? 0 : 1;
 }
 

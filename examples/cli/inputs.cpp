@@ -38,7 +38,8 @@ io::RulesFile Inputs::read_rules() const { return rules.empty() ? io::RulesFile{
 io::Loaded Inputs::load(io::RulesFile file) const {
   const auto require_reference = [&](const FeatureRules& feature) {
     if (!feature.cost || !paths.reference.empty()) return;
-    detail::fail(feature.origin, ": this cost is worked out from data; give the people to use with --reference");
+    detail::fail(feature.origin,
+                 ": this cost is worked out from data; give the people to use with --reference");
   };
   require_reference(file.rules.defaults);
   for (const auto& feature : file.rules.features) require_reference(feature.second);

@@ -37,7 +37,7 @@ void remove_on_signals(const char* path) {
 }
 
 bool is_same_file(const struct stat& file, const std::string& path) {
-  struct stat other {};
+  struct stat other{};
   const int failed = path == "-" ? ::fstat(STDIN_FILENO, &other) : ::stat(path.c_str(), &other);
   return failed == 0 && file.st_dev == other.st_dev && file.st_ino == other.st_ino;
 }
@@ -87,7 +87,8 @@ io::Answer invalid(std::string message) {
   return {.result = {.status = Status::invalid_input, .message = std::move(message)}};
 }
 
-std::optional<io::Answer> guarded(const io::People& people, const io::Person& person, const Answerer& answer) {
+std::optional<io::Answer> guarded(const io::People& people, const io::Person& person,
+                                  const Answerer& answer) {
   if (!person.error.empty()) return invalid(person.error);
   std::optional<io::Answer> out;
   try {
@@ -110,12 +111,13 @@ void note(std::string_view words) {
 Output::Output(const std::string& path, const std::vector<std::string>& inputs) {
   if (!path.empty() && path != "-" && path != "/dev/stdout") {
     name_ = path;
-    struct stat old {};
+    struct stat old{};
     const bool exists = ::stat(path.c_str(), &old) == 0;
     if (exists && !S_ISREG(old.st_mode)) {
       descriptor_ = ::open(path.c_str(), O_WRONLY);  // a device or a pipe cannot be replaced
     } else {
-      if (exists && std::ranges::any_of(inputs, [&](const auto& input) { return is_same_file(old, input); })) {
+      if (exists &&
+          std::ranges::any_of(inputs, [&](const auto& input) { return is_same_file(old, input); })) {
         throw WrongCall{path + " is also an input; write to another file"};
       }
       if (exists && ::access(path.c_str(), W_OK) != 0) fail();
@@ -152,7 +154,8 @@ void Output::write(std::string_view bytes) {
 
 void Output::commit() {
   if (temporary_.empty()) return;
-  if (::close(std::exchange(descriptor_, -1)) != 0 || ::rename(temporary_.c_str(), target_.c_str()) != 0) fail();
+  if (::close(std::exchange(descriptor_, -1)) != 0 || ::rename(temporary_.c_str(), target_.c_str()) != 0)
+    fail();
   unfinished_file = nullptr;
   temporary_.clear();
 }
@@ -163,7 +166,7 @@ void Output::fail() const {
 }
 
 void Printing::add_flags(std::vector<Flag>& flags) {
-  flags.push_back({"--format", &format, "text is for reading", false, {"text", "jsonl", "csv", "rows"}});
+  flags.push_back({"--format NAME", &format, "text is for reading", false, {"text", "jsonl", "csv", "rows"}});
   flags.push_back({"--out FILE", &out, "Write here; the file is replaced only by a complete one"});
   flags.push_back({"--threads N", &threads, "Default: one per processor"});
 }
@@ -180,7 +183,8 @@ std::string Tally::summary() const {
   std::string out = detail::text(total(), total() == 1 ? " person" : " people");
   const char* joint = ": ";
   const auto add = [&](Status status, std::string_view words) {
-    if ((*this)[status] != 0) detail::append_all(out, std::exchange(joint, ", "), (*this)[status], ' ', words);
+    if ((*this)[status] != 0)
+      detail::append_all(out, std::exchange(joint, ", "), (*this)[status], ' ', words);
   };
   add(Status::approved, "already approved");
   add(Status::optimal, "with a plan proved cheapest");

@@ -15,8 +15,8 @@
 
 namespace cli {
 
-/// Standard output, for an empty path or "-"; else a file that appears only on `commit`. An exception or a signal
-/// such as Ctrl-C leaves the old file as it was, and no other behind. A process has one at a time.
+/// Standard output, for an empty path or "-"; else a file that appears only on `commit`. An exception or a
+/// signal such as Ctrl-C leaves the old file as it was, and no other behind. A process has one at a time.
 class Output {
  public:
   /// Refuses a path that is one of `inputs`.
@@ -72,15 +72,16 @@ struct Tally {
   [[nodiscard]] std::string summary() const;
 };
 
-/// Streams the people through `print` on threads, with progress on a terminal and the first bad rows on standard
-/// error. The caller commits the output.
-Tally print_people(recourse::io::People& people, const Printing& printing, Output& output, const Print& print);
+/// Streams the people through `print` on threads, with progress on a terminal and the first bad rows on
+/// standard error. The caller commits the output.
+Tally print_people(recourse::io::People& people, const Printing& printing, Output& output,
+                   const Print& print);
 
 /// Nothing leaves the person out.
 using Answerer = std::function<std::optional<recourse::io::Answer>(const recourse::io::Person&)>;
 
-/// `print_people` with a writer's header and format. A bad row, or an `Error` from `answer`, gives that person
-/// `invalid_input`.
+/// `print_people` with a writer's header and format. A bad row, or an `Error` from `answer`, gives that
+/// person `invalid_input`.
 Tally answer_people(recourse::io::People& people, const recourse::io::ResultWriter& writer,
                     const Printing& printing, Output& output, const Answerer& answer);
 

@@ -48,7 +48,8 @@ Command score_command() {
   const auto options = std::make_shared<ScoreOptions>();
   Command command{"score", "Print each person's probability of the good outcome"};
   options->inputs.add_required_flags(command.flags);
-  command.flags.push_back({"--rules FILE", &options->inputs.rules, "TOML, for categories and the good class"});
+  command.flags.push_back(
+      {"--rules FILE", &options->inputs.rules, "TOML, for categories and the good class"});
   options->printing.add_flags(command.flags);
   std::erase_if(command.flags, [](const Flag& flag) { return flag.name == "--format"; });
   command.run = [options] { return score(*options); };

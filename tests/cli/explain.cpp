@@ -12,20 +12,25 @@ TEST_CASE("the sample shows each kind of answer") {
   CHECK_THAT(run.out, contains("A-102 (row 1): approved") && contains("Cheapest plan (proved)") &&
                           contains("Settle an overdue payment") && contains("Raise savings") &&
                           contains("housing rent -> family") && contains("No plan exists"));
-  CHECK(run.err == "recourse: 6 people: 1 already approved, 4 with a plan proved cheapest, 1 proved to have no plan\n");
+  CHECK(run.err ==
+        "recourse: 6 people: 1 already approved, 4 with a plan proved cheapest, 1 proved to have no plan\n");
 }
 
 TEST_CASE("threads, standard input and the solver do not change the answer") {
   const Sample sample;
   const Run one = sample.explain("--format jsonl --threads 1");
   CHECK(sample.explain("--format jsonl --threads 5").out == one.out);
-  CHECK(sample.run("explain --model model.csv --actions actions.csv --rules rules.toml --format jsonl --people - <people.csv").out == one.out);
+  CHECK(sample
+            .run("explain --model model.csv --actions actions.csv --rules rules.toml --format jsonl --people "
+                 "- <people.csv")
+            .out == one.out);
   const auto native = one.lines();
   const auto glpk = sample.explain("--format jsonl --solver glpk").lines();
   REQUIRE(glpk.size() == 6);
   for (std::size_t i = 0; i < glpk.size(); ++i) {
     CHECK(glpk[i]["status"] == native[i]["status"]);
-    if (native[i]["status"] == "optimal") CHECK(glpk[i]["cost"].get<double>() == Approx(native[i]["cost"].get<double>()));
+    if (native[i]["status"] == "optimal")
+      CHECK(glpk[i]["cost"].get<double>() == Approx(native[i]["cost"].get<double>()));
   }
 }
 
@@ -33,11 +38,13 @@ TEST_CASE("the rows that plans lead to score as promised") {
   Sample sample;
   const auto plans = sample.explain("--format jsonl").lines();
   sample.write("final.csv", sample.explain("--format rows").out);
-  const auto scores = support::split(sample.run("score --model model.csv --people final.csv --rules rules.toml").out);
+  const auto scores =
+      support::split(sample.run("score --model model.csv --people final.csv --rules rules.toml").out);
   REQUIRE(scores.size() == 7);
   CHECK(scores[0] == "row,probability");
   for (std::size_t i = 0; i < plans.size(); ++i) {
-    const double promised = plans[i].value("probability_after", plans[i].at("probability_before").get<double>());
+    const double promised =
+        plans[i].value("probability_after", plans[i].at("probability_before").get<double>());
     CHECK(std::stod(support::split(scores[i + 1], ',').at(1)) == Approx(promised).epsilon(1e-12));
     CHECK((promised > 0.5) == (plans[i]["status"] != "infeasible"));
   }
@@ -65,14 +72,16 @@ TEST_CASE("alternatives and trade-offs appear in each format") {
   sample.write("model.csv", "feature,threshold\nage,35\n");
   sample.write("actions.csv", "name,cost,hours,age\nslow,1,9,1\nquick,5,2,1\nworse,6,3,1\n");
   sample.write("rules.toml", "catalog.second_cost = \"hours\"\n");
-  CHECK_THAT(sample.explain("--pareto --format csv").out, contains("slow,1,9\n") && contains("quick,2,2\n1,"));
+  CHECK_THAT(sample.explain("--pareto --format csv").out,
+             contains("slow,1,9\n") && contains("quick,2,2\n1,"));
 }
 
 TEST_CASE("columns of the people file give each person their own options") {
   Sample sample;
   sample.write("model.csv", "feature,threshold\nx,1\n");
   sample.write("actions.csv", "name,cost,x\na,1,1\nb,2,1\n");
-  sample.write("rules.toml", "person = { withheld = \"no\", prices = \"own\", frozen = \"keep\", max = { x = \"cap\" } }");
+  sample.write("rules.toml",
+               "person = { withheld = \"no\", prices = \"own\", frozen = \"keep\", max = { x = \"cap\" } }");
   sample.write("people.csv", "x,no,own,keep,cap\n0,,,,\n0,a,,,\n0,,b=0.5,,\n0,,,x,\n0,,,,0.5\n0,c,,,\n");
   const Run run = sample.explain("--format csv");
   CHECK(run.out ==
@@ -109,8 +118,8 @@ TEST_CASE("a bad person costs one row and the exit status") {
 TEST_CASE("a wrong call exits with 2 and prints no result") {
   const std::string flags =
       GENERATE(as<std::string>{}, "--nonsense", "--format xml", "--top 0", "--top -1", "--time-limit nan",
-               "--time-limit -1", "--threads two", "--method revise", "--reasons", "--manifold f", "--model model.csv",
-               "--top 2 --format rows", "--write-lp x.lp", "--out ./people.csv");
+               "--time-limit -1", "--threads two", "--method revise", "--reasons", "--manifold f",
+               "--model model.csv", "--top 2 --format rows", "--write-lp x.lp", "--out ./people.csv");
   const Run run = Sample{}.explain(flags);
   CAPTURE(flags, run.err);
   CHECK((run.status == 2 && run.out.empty() && !run.err.empty()));
@@ -132,7 +141,8 @@ TEST_CASE("one person's program is written in LP format") {
 TEST_CASE("--out is replaced only by a complete file") {
   Sample sample;
   sample.write("plans", "old");
-  const std::string stream = R"("$RECOURSE" explain --model model.csv --rules rules.toml --people - --out plans)";
+  const std::string stream =
+      R"("$RECOURSE" explain --model model.csv --rules rules.toml --people - --out plans)";
   if (const int way = GENERATE(0, 1, 2); way == 0) {
     sample.edit("rules.toml", "min", "minimum");
     CHECK(sample.explain("--out plans").status == 1);
@@ -159,15 +169,17 @@ TEST_CASE("--out holds what standard output would, and a failed write is an erro
 TEST_CASE("a draft runs as it stands") {
   Sample sample;
   if (GENERATE(false, true)) {
-    sample.write("model.csv",
-                 "feature,coefficient\nintercept,-3\n\"a.b \"\"c\"\"\",1\nsame,1\nh\xC3\xB6he [m],0.5\nflag,1\n"
-                 "big,1e-12\ntiny,1\ngrade=2,1\n");
+    sample.write(
+        "model.csv",
+        "feature,coefficient\nintercept,-3\n\"a.b \"\"c\"\"\",1\nsame,1\nh\xC3\xB6he [m],0.5\nflag,1\n"
+        "big,1e-12\ntiny,1\ngrade=2,1\n");
     sample.write("people.csv",
                  "\"a.b \"\"c\"\"\",same,h\xC3\xB6he [m],flag,big,tiny,grade\n0,0,0.25,0,0,1e-7,1\n"
                  "5,0,1.75,TRUE,3000000000000,3e-7,2.0\n");
   }
   REQUIRE(sample.run("init --model model.csv --people people.csv --out rules.toml").status == 0);
-  const Run run = sample.run("explain --model model.csv --people people.csv --rules rules.toml --format jsonl");
+  const Run run =
+      sample.run("explain --model model.csv --people people.csv --rules rules.toml --format jsonl");
   CAPTURE(run.err);
   CHECK(run.status == 0);
   CHECK(run.lines().at(0)["status"] == "optimal");

@@ -37,7 +37,8 @@ inline Run shell(const std::filesystem::path& folder, const std::string& script)
   ::setenv("RECOURSE", RECOURSE_CLI, 1);
   ::setenv("FOLDER", folder.c_str(), 1);
   ::setenv("LOGS", logs.folder().c_str(), 1);
-  const int status = std::system((R"(cd "$FOLDER" && { )" + script + R"(; } >"$LOGS/out" 2>"$LOGS/err")").c_str());
+  const int status =
+      std::system((R"(cd "$FOLDER" && { )" + script + R"(; } >"$LOGS/out" 2>"$LOGS/err")").c_str());
   return {WIFEXITED(status) ? WEXITSTATUS(status) : -1, logs.read("out"), logs.read("err")};
 }
 
@@ -50,7 +51,8 @@ class Sample : public Scratch {
  public:
   Sample() { std::filesystem::copy(RECOURSE_SOURCE_DIR "/examples/sample", folder()); }
 
-  static constexpr const char* files = " --model model.csv --people people.csv --actions actions.csv --rules rules.toml ";
+  static constexpr const char* files =
+      " --model model.csv --people people.csv --actions actions.csv --rules rules.toml ";
 
   [[nodiscard]] Run run(const std::string& arguments) const { return recourse(folder(), arguments); }
   [[nodiscard]] Run explain(const std::string& more = "") const { return run("explain" + (files + more)); }

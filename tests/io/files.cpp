@@ -8,8 +8,12 @@ namespace files_test {
 
 using namespace recourse;
 
-io::RulesFile rules_from(std::string_view toml) { return io::read_rules(support::Scratch{}.write("rules.toml", toml)); }
-io::Model model_from(std::string_view csv) { return io::read_model(support::Scratch{}.write("model.csv", csv)); }
+io::RulesFile rules_from(std::string_view toml) {
+  return io::read_rules(support::Scratch{}.write("rules.toml", toml));
+}
+io::Model model_from(std::string_view csv) {
+  return io::read_model(support::Scratch{}.write("model.csv", csv));
+}
 
 io::Loaded load(std::string_view actions, std::string_view toml = "") {
   support::Scratch scratch;
@@ -51,7 +55,8 @@ r = { ratio = ["a", "b"] }
   CHECK(rules.combine == Combine::max);
   CHECK((rules.limits.changes == 3U && rules.limits.actions == 2U && rules.limits.cost == 9.5));
   const LinearRule& linear = rules.linear.at(0);
-  CHECK((linear.terms == Weights{{"a", 0.5}, {"b", -1}} && linear.min == 0 && linear.max == 4 && linear.name == "cap"));
+  CHECK((linear.terms == Weights{{"a", 0.5}, {"b", -1}} && linear.min == 0 && linear.max == 4 &&
+         linear.name == "cap"));
   CHECK_THAT(linear.origin, contains("rules.toml, line 9, column 11"));
   CHECK(detail::describe(rules.if_then.at(0).when) == "a > 1 and b <= 2");
   CHECK(detail::describe(rules.if_then.at(0).then) == "h == own and a < 9");
@@ -60,8 +65,8 @@ r = { ratio = ["a", "b"] }
   CHECK((rules.one_hot.at(0).none == "abroad" && rules.thermometer.at(0).columns.at(1) == "hot"));
   CHECK((rules.change_limits.at(0).max == 2 && rules.change_limits.at(0).features.size() == 2));
   const FeatureRules& a = rules.features.at("a");
-  CHECK(std::vector{a.min, a.max, a.step, a.max_change, a.unit_cost, a.unit_cost_up, a.unit_cost_down, a.fixed_cost} ==
-        std::vector<std::optional<double>>{-1, infinity, 2, 3, 4, 5, 6, 7});
+  CHECK(std::vector{a.min, a.max, a.step, a.max_change, a.unit_cost, a.unit_cost_up, a.unit_cost_down,
+                    a.fixed_cost} == std::vector<std::optional<double>>{-1, infinity, 2, 3, 4, 5, 6, 7});
   CHECK(a.direction == Direction::down);
   const FeatureRules& h = rules.features.at("h");
   CHECK((h.values.at(1).text() == "own" && h.codes.at(1) == "rent" && h.moves.at(0).cost == 8.0));
@@ -70,7 +75,8 @@ r = { ratio = ["a", "b"] }
 
 TEST_CASE("a fault in the rules gives its line and column") {
   const auto [toml, cause] = GENERATE(table<std::string, std::string>({
-      {"[features.pay]\n  unitcost = 1", "line 2, column 3: there is no key 'unitcost' here; did you mean 'unit_cost'?"},
+      {"[features.pay]\n  unitcost = 1",
+       "line 2, column 3: there is no key 'unitcost' here; did you mean 'unit_cost'?"},
       {"[limit]", "did you mean 'limits'?"},
       {"[features.pay]\nmin = \"0\"", "line 2, column 7: 'min' takes a number"},
       {"[features.pay]\nmin = nan", "'min' takes a number"},
@@ -95,10 +101,12 @@ TEST_CASE("models are told by their header") {
   CHECK(linear.log_odds(std::vector{1.0}) == 0.5);
   CHECK(std::get<ThresholdModel>(model_from("threshold,feature\n3,a\n")).thresholds().at(0) == 3);
   CHECK_THROWS_WITH(model_from("feature,coefficient\na,1\n"), contains("no row 'intercept'"));
-  CHECK_THROWS_WITH(model_from("feature,threshold\na,1\na,2\n"), contains("row 1 (line 3), column 'feature'"));
+  CHECK_THROWS_WITH(model_from("feature,threshold\na,1\na,2\n"),
+                    contains("row 1 (line 3), column 'feature'"));
   CHECK_THROWS_WITH(model_from("feature,threshold\na,nan\n"), contains("column 'threshold': 'nan'"));
   CHECK_THROWS_WITH(model_from("feature,threshold\na,\n"), contains("the number is missing"));
-  CHECK_THROWS_WITH(model_from("feature,low,high,category,points\n"), contains("scorecards are not supported"));
+  CHECK_THROWS_WITH(model_from("feature,low,high,category,points\n"),
+                    contains("scorecards are not supported"));
   CHECK_THROWS_WITH(model_from("tree\nversion=v4\n"), contains("not supported"));
 }
 
@@ -108,7 +116,8 @@ TEST_CASE("actions add, set and scale, and a requirement makes a feature") {
       "work,2,TRUE,3,job,hour,age >= 18,5,0,,x\nmove,0,,,,,,,-10%,to Own,\n",
       "catalog.max_times = 2\nfeatures.home.values = [\"rent\", \"own\"]");
   const NamedAction& work = loaded.problem.catalog().at(0);
-  CHECK((work.cost == 2 && work.is_signed && work.max_times == 3 && work.group == "job" && work.unit == "hour"));
+  CHECK((work.cost == 2 && work.is_signed && work.max_times == 3 && work.group == "job" &&
+         work.unit == "hour"));
   CHECK((work.effects.size() == 1 && work.effects[0].value.number() == 5));
   CHECK(loaded.problem.schema().find(work.requirements.at(0).feature));
   const NamedAction& move = loaded.problem.catalog().at(1);
@@ -137,16 +146,19 @@ TEST_CASE("a fault in the actions gives its row and column") {
 
 TEST_CASE("a draft has the types, ranges and steps of the data") {
   support::Scratch scratch;
-  const std::string people = scratch.write("people.csv",
-                                           "id,n,x,flag,same,void,home,\"a.b \"\"c\"\"\"\n"
-                                           "p,0,0.5,1,7,,Own,1\nq,50,300,0,7,,rent,2\nr,,1,0,7,,,3\ns,oops,1,0,7,,,3\n");
-  const io::Draft draft = io::draft_rules({"n", "x", "flag", "same", "void", "home=own", "a.b \"c\""}, people);
+  const std::string people =
+      scratch.write("people.csv",
+                    "id,n,x,flag,same,void,home,\"a.b \"\"c\"\"\"\n"
+                    "p,0,0.5,1,7,,Own,1\nq,50,300,0,7,,rent,2\nr,,1,0,7,,,3\ns,oops,1,0,7,,,3\n");
+  const io::Draft draft =
+      io::draft_rules({"n", "x", "flag", "same", "void", "home=own", "a.b \"c\""}, people);
   CHECK((draft.rows == 4 && draft.bad_rows == 1));
   CHECK_THAT(draft.toml, contains("IMMUTABLE"));
   const io::RulesFile file = rules_from(draft.toml);
   const auto& features = file.rules.features;
   CHECK(file.id == "id");
-  CHECK((features.at("n").type == Type::integer && features.at("n").max == 50.0 && features.at("n").unit_cost == 0.02));
+  CHECK((features.at("n").type == Type::integer && features.at("n").max == 50.0 &&
+         features.at("n").unit_cost == 0.02));
   CHECK((features.at("x").type == Type::real && features.at("x").min == 0.5 && features.at("x").step == 1.0));
   CHECK(features.at("flag").type == Type::binary);
   CHECK((!features.at("same").unit_cost && !features.at("void").unit_cost));

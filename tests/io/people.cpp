@@ -11,7 +11,8 @@ namespace people_test {
 using namespace recourse;
 using Table = std::vector<std::vector<double>>;
 
-std::vector<io::Person> read(std::string_view bytes, const std::vector<std::string>& features = {"net_pay", "owner"},
+std::vector<io::Person> read(std::string_view bytes,
+                             const std::vector<std::string>& features = {"net_pay", "owner"},
                              const io::RulesFile& rules = {}) {
   support::Scratch scratch;
   io::People people{scratch.write("people.csv", bytes), Schema{features, rules.rules}, rules};
@@ -25,13 +26,15 @@ TEST_CASE("people read the same however the file was saved") {
   const std::string bytes = GENERATE(
       as<std::string>{}, "net_pay,owner\n1.234,1\n-0.5,0\n", "net_pay,owner\n1.234,1\n-0.5,0",
       "\xEF\xBB\xBF\"net_pay\",owner\r\n1.234,1\r\n-0.5,0\r\n", "net_pay,owner\r1.234,1\r-0.5,0\r",
-      "net_pay\towner\n1.234\t1\n-0.5\t0\n", "net_pay;owner\n1,234;1\n-0,5;0\n", "net_pay;owner\n1.234;1\n-0.5;0\n",
-      "sep=;\nnet_pay;owner\n1,234;1\n-0,5;0\n", "Owner, list of,\n\nnet_pay,owner\n1.234,1\n-0.5,0\n",
-      "net_pay,owner\n\n1.234,1\n,\n  \n-0.5,0\n\n", ",net_pay,owner\n0,1.234,1\n1,-0.5,0\n",
-      "\"net_pay\"\t\"owner\"\n\"1\"\t1.234\t1\n\"2\"\t-0.5\t0\n", " OWNER , Net Pay\n 1.0 , 1.234\n0.0,-5e-1\n",
+      "net_pay\towner\n1.234\t1\n-0.5\t0\n", "net_pay;owner\n1,234;1\n-0,5;0\n",
+      "net_pay;owner\n1.234;1\n-0.5;0\n", "sep=;\nnet_pay;owner\n1,234;1\n-0,5;0\n",
+      "Owner, list of,\n\nnet_pay,owner\n1.234,1\n-0.5,0\n", "net_pay,owner\n\n1.234,1\n,\n  \n-0.5,0\n\n",
+      ",net_pay,owner\n0,1.234,1\n1,-0.5,0\n", "\"net_pay\"\t\"owner\"\n\"1\"\t1.234\t1\n\"2\"\t-0.5\t0\n",
+      " OWNER , Net Pay\n 1.0 , 1.234\n0.0,-5e-1\n",
       "net_pay,owner\n+1.234,TRUE\n\xE2\x88\x92"
       "0.5,False\n",
-      "net_pay,owner,,\n1.234,1,,\n-0.5,0\n", "\"long\nnote\",net_pay,owner\n\"a,\n\"\"b\"\"\n\",1.234,1\n,-0.5,0\n");
+      "net_pay,owner,,\n1.234,1,,\n-0.5,0\n",
+      "\"long\nnote\",net_pay,owner\n\"a,\n\"\"b\"\"\n\",1.234,1\n,-0.5,0\n");
   CAPTURE(bytes);
   Table values;
   for (const io::Person& person : read(bytes)) {
@@ -109,9 +112,11 @@ TEST_CASE("levels, missing values and derived columns") {
 }
 
 TEST_CASE("columns fill in a person's request") {
-  const io::RulesFile rules{.id = "who", .person = {"no", "keep", "own", {{"pay", "low"}}, {{"pay", "high"}}}};
+  const io::RulesFile rules{.id = "who",
+                            .person = {"no", "keep", "own", {{"pay", "low"}}, {{"pay", "high"}}}};
   const auto people =
-      read("who,pay,no,keep,own,low,high\nx,1,a | b\\|c,pay,a=2.5,0,9\ny,1,,,,,\nz,1,,,a,,\nw,1,,pya,,,\n", {"pay"}, rules);
+      read("who,pay,no,keep,own,low,high\nx,1,a | b\\|c,pay,a=2.5,0,9\ny,1,,,,,\nz,1,,,a,,\nw,1,,pya,,,\n",
+           {"pay"}, rules);
   const Request& request = people[0].request;
   CHECK(people[0].id == "x");
   CHECK(request.withheld == std::vector<std::string>{"a", "b|c"});

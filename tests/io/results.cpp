@@ -16,7 +16,9 @@ Schema schema() {
   return Schema{{"pay", "debt", "home"}, rules};
 }
 
-Catalog catalog() { return {{.name = "=a|b", .cost = 2, .is_signed = true, .unit = "100 g"}, {.name = "Repay", .cost = 1}}; }
+Catalog catalog() {
+  return {{.name = "=a|b", .cost = 2, .is_signed = true, .unit = "100 g"}, {.name = "Repay", .cost = 1}};
+}
 
 Result result() {
   const Plan plan{.actions = {{0, -2}, {1, 3}},
@@ -62,8 +64,10 @@ TEST_CASE("no plan and no proof read differently") {
   CHECK_THAT(io::advice(schema(), {}, {.status = Status::infeasible}, {}, &why),
              contains("No plan exists") && contains("30%") && contains("the cap"));
   const Diagnosis cut_short;
-  CHECK_THAT(io::advice(schema(), {}, {.status = Status::infeasible}, {}, &cut_short), !contains("would not help"));
-  CHECK_THAT(io::advice(schema(), {}, {.message = "the time limit"}), contains("one may exist: the time limit"));
+  CHECK_THAT(io::advice(schema(), {}, {.status = Status::infeasible}, {}, &cut_short),
+             !contains("would not help"));
+  CHECK_THAT(io::advice(schema(), {}, {.message = "the time limit"}),
+             contains("one may exist: the time limit"));
 }
 
 TEST_CASE("jsonl has the documented members") {
@@ -97,7 +101,8 @@ TEST_CASE("rows keeps every byte that does not change") {
 
 TEST_CASE("any bytes make valid JSON, one CSV cell and harmless text") {
   detail::Random random{1};
-  const std::string_view alphabet{"a =+-@,;\"\\\n\r\t\x1b\x7f\xC2\x9B\xC3\xA9\xE2\x82\xAC\xED\xA0\xF4\x90\xFF\0", 28};
+  const std::string_view alphabet{
+      "a =+-@,;\"\\\n\r\t\x1b\x7f\xC2\x9B\xC3\xA9\xE2\x82\xAC\xED\xA0\xF4\x90\xFF\0", 28};
   io::Cells cells;
   for (int trial = 0; trial < 5000; ++trial) {
     std::string name;

@@ -14,14 +14,17 @@
 
 namespace recourse::io {
 
-/// A CSV file with a row per named action. Reading has two steps, because a feature that only a `requires` cell
-/// names must be in the schema before the effects are read.
+/// A CSV file with a row per named action. Reading has two steps, because a feature that only a `requires`
+/// cell names must be in the schema before the effects are read.
 class ActionsFile {
  public:
   /// Without `needs_costs` the cost column is optional, and the costs are then `missing`.
-  ActionsFile(const std::string& path, const Schema& schema, CatalogOptions options = {}, bool needs_costs = true)
+  ActionsFile(const std::string& path, const Schema& schema, CatalogOptions options = {},
+              bool needs_costs = true)
       : options_{std::move(options)}, file_{path, expected(schema, options_)} {
-    const auto optional = [&](std::string_view name) { return schema.find(name) ? std::nullopt : file_.find(name); };
+    const auto optional = [&](std::string_view name) {
+      return schema.find(name) ? std::nullopt : file_.find(name);
+    };
     name_ = file_.column(options_.name);
     cost_ = needs_costs ? file_.column(options_.cost) : file_.find(options_.cost);
     if (!options_.second_cost.empty()) second_cost_ = file_.column(options_.second_cost);
@@ -40,7 +43,8 @@ class ActionsFile {
     Cells cells;
     for (const Record& record : records_) {
       file_.split(record, cells);
-      for (Condition& each : required(record, cells)) all.emplace_back(std::move(each), file_.place(record, *requires_));
+      for (Condition& each : required(record, cells))
+        all.emplace_back(std::move(each), file_.place(record, *requires_));
     }
     return all;
   }
@@ -104,7 +108,8 @@ class ActionsFile {
       const auto column = file_.find(schema[i].name);
       if (!column || column == name_) continue;
       if (column == cost_ && options_.cost == CatalogOptions{}.cost) {
-        detail::fail(file_.name(), ": 'cost' is a feature, so give the actions' cost another column, and name it ",
+        detail::fail(file_.name(),
+                     ": 'cost' is a feature, so give the actions' cost another column, and name it ",
                      "in the rules under [catalog] cost");
       }
       found.push_back({*column, &schema[i]});
@@ -127,7 +132,8 @@ class ActionsFile {
       return value;
     };
     const auto cost = [&](std::size_t column) {
-      return number(column, missing, "a cost is a number that is not negative", [](double x) { return x >= 0; });
+      return number(column, missing, "a cost is a number that is not negative",
+                    [](double x) { return x >= 0; });
     };
     const auto words = [&](std::optional<std::size_t> column, std::string_view usual) {
       return std::string{!column || detail::is_blank(cells[*column]) ? usual : cells[*column]};
@@ -148,7 +154,8 @@ class ActionsFile {
     }
     if (max_times_) {
       const auto count = [](double x) { return x >= 0 && x <= 1e9 && x == std::floor(x); };
-      action.max_times = static_cast<int>(number(*max_times_, action.max_times, "it takes a whole number", count));
+      action.max_times =
+          static_cast<int>(number(*max_times_, action.max_times, "it takes a whole number", count));
     }
     return action;
   }
@@ -157,7 +164,8 @@ class ActionsFile {
     if (cell.size() > 3 && detail::equal_but_case(cell.substr(0, 3), "to ")) {
       const double to = detail::cell_value(file_, feature, detail::trim(cell.substr(3)));
       if (is_missing(to)) detail::fail("an action cannot make a value missing");
-      effects.push_back(Effect::set(feature.name, feature.has_levels() ? Value{feature.format(to)} : Value{to}));
+      effects.push_back(
+          Effect::set(feature.name, feature.has_levels() ? Value{feature.format(to)} : Value{to}));
     } else if (cell.size() > 1 && cell.ends_with('%')) {
       const double percent = file_.number(detail::trim(cell.substr(0, cell.size() - 1)));
       if (percent != 0) effects.push_back(Effect::scale(feature.name, percent));

@@ -23,9 +23,9 @@ namespace recourse {
 namespace io {
 
 struct AdviceOptions {
-  double cut_off = 0.5;           ///< A probability gets enough digits to show which side of this it is on.
-  bool graded = true;             ///< False for a model that says only yes or no.
-  std::string second_cost;        ///< If not empty, the plans are a Pareto set and this names their other cost.
+  double cut_off = 0.5;     ///< A probability gets enough digits to show which side of this it is on.
+  bool graded = true;       ///< False for a model that says only yes or no.
+  std::string second_cost;  ///< If not empty, the plans are a Pareto set and this names their other cost.
   std::span<const Price> prices;  ///< This person's own.
 };
 
@@ -38,7 +38,8 @@ inline void append_rounded(std::string& out, double number, int digits, int deci
   const double size = std::abs(number);
   if (!(size > 1e-15 && size < 1e15)) return append(out, number);
   double unit = 1;
-  const double least = std::pow(10, digits - 1);
+  double least = 1;
+  for (int i = 1; i < digits; ++i) least *= 10;
   for (int i = 0; i < decimals || size * unit < least; ++i) unit *= 10;
   append(out, std::rint(number * unit) / unit);
 }
@@ -56,7 +57,8 @@ inline void append_percent(std::string& out, double probability, double cut_off)
 /// Writes the advice for one person.
 class AdviceWriter {
  public:
-  AdviceWriter(std::string& out, const Schema& schema, const Catalog& catalog, const io::AdviceOptions& options)
+  AdviceWriter(std::string& out, const Schema& schema, const Catalog& catalog,
+               const io::AdviceOptions& options)
       : out_{out}, schema_{schema}, catalog_{catalog}, options_{options} {}
 
   void write(const Result& result, const Diagnosis* diagnosis) {
@@ -106,7 +108,7 @@ class AdviceWriter {
 
   void plans(const Result& result) {
     const bool proved = result.status == Status::optimal;
-    plan(proved ? "Cheapest plan (proved)"
+    plan(proved                              ? "Cheapest plan (proved)"
          : result.status == Status::feasible ? "Valid plan (not proved cheapest)"
                                              : "Suggested plan",
          *result.plan, result.status != Status::unverified);
@@ -134,7 +136,8 @@ class AdviceWriter {
     for (const TakenAction& taken : plan.actions) finish(action(taken));
     for (const Adjustment& each : plan.adjustments) finish(adjustment(each, plan));
     outcome(plan);
-    if (checked && shows(plan.probability)) percent("    Then approved (probability ", plan.probability, ").\n");
+    if (checked && shows(plan.probability))
+      percent("    Then approved (probability ", plan.probability, ").\n");
   }
 
   /// Returns what it costs this person.
@@ -177,7 +180,9 @@ class AdviceWriter {
 
   [[nodiscard]] std::string describe(const Change& change) const {
     const Feature& feature = schema_[change.feature];
-    std::string words = printable(feature.name);
+    std::string words;
+    words.reserve(feature.name.size() + 24);
+    append_printable(words, feature.name);
     if (feature.has_levels() || is_missing(change.from) || is_missing(change.to)) {
       append_all(words, ' ', exact(feature, change.from), " -> ", exact(feature, change.to));
     } else {
@@ -195,6 +200,7 @@ class AdviceWriter {
     std::vector<std::string> gained;
     std::vector<std::string> lost;
     std::vector<std::pair<double, const Change*>> moved;
+    moved.reserve(plan.changes.size());
     for (const Change& change : plan.changes) {
       const auto said = [&](const Adjustment& a) { return a.feature == change.feature && a.to == change.to; };
       if (std::ranges::any_of(plan.adjustments, said)) continue;
@@ -230,9 +236,11 @@ class AdviceWriter {
     for (const std::size_t feature : diagnosis.unmet) items.push_back(printable(schema_[feature].name));
     list("    At best, still short on:", items);
     if (!diagnosis.blocking_rules.empty()) {
-      out_ += diagnosis.blocking_rules.size() == 1 ? "    There would be a plan without this rule:\n"
-                                                   : "    There would be a plan without all of these rules:\n";
-      for (const std::string& rule : diagnosis.blocking_rules) append_all(out_, "      ", printable(rule), '\n');
+      out_ += diagnosis.blocking_rules.size() == 1
+                  ? "    There would be a plan without this rule:\n"
+                  : "    There would be a plan without all of these rules:\n";
+      for (const std::string& rule : diagnosis.blocking_rules)
+        append_all(out_, "      ", printable(rule), '\n');
     } else if (diagnosis.proved) {
       out_ += "    Lifting the rules would not help: what they can do is not enough.\n";
     }

@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "recourse/core/condition.hpp"
+#include "recourse/io/escape.hpp"
 
 namespace recourse {
 namespace io {
@@ -102,7 +103,7 @@ inline std::optional<double> to_local_number(std::string_view cell) {
 
 /// A cell for a message, cut short if it runs on.
 inline std::string excerpt(std::string_view cell) {
-  return cell.size() > 60 ? text('\'', cell.substr(0, 60), "...'") : text('\'', cell, '\'');
+  return text('\'', printable(cell.substr(0, 60)), cell.size() > 60 ? "...'" : "'");
 }
 
 /// The number in a cell that is not blank. `decimal` is the file's decimal mark, or 0 where it is not known.

@@ -20,7 +20,7 @@ namespace recourse::io {
 
 /// One data row, not yet split into cells.
 struct Record {
-  detail::Line line;
+  detail::TextLine line;
   std::size_t row = 0;  ///< From 0; empty rows do not count.
 };
 
@@ -48,8 +48,8 @@ class CsvFile {
   /// '.' or ','; 0 if the first rows do not tell.
   [[nodiscard]] char decimal_mark() const { return decimal_; }
 
-  /// The column of that very name, else the one that differs only by letter case, spaces and underscores, unless
-  /// another expected name does too. Throws if there are two.
+  /// The column of that very name, else the one that differs only by letter case, spaces and underscores,
+  /// unless another expected name does too. Throws if there are two.
   [[nodiscard]] std::optional<std::size_t> find(std::string_view wanted) const {
     const auto alike = folded_.find(detail::fold(wanted));
     if (wanted.empty() || alike == folded_.end()) return std::nullopt;
@@ -61,7 +61,8 @@ class CsvFile {
       found = alike->second;
     }
     if (found.size() > 1) {
-      detail::fail(name(), ": columns ", found[0] + 1, " and ", found[1] + 1, " are both named '", wanted, "'");
+      detail::fail(name(), ": columns ", found[0] + 1, " and ", found[1] + 1, " are both named '", wanted,
+                   "'");
     }
     return found.empty() ? std::nullopt : std::optional{found[0]};
   }
@@ -74,8 +75,8 @@ class CsvFile {
     detail::fail(name(), ": there is no column '", wanted, "'", detail::suggest(wanted, spare));
   }
 
-  /// A quoted cell may run over several lines. A quote that does not close into a whole row spoils its own line
-  /// only.
+  /// A quoted cell may run over several lines. A quote that does not close into a whole row spoils its own
+  /// line only.
   bool next(Record& record) {
     std::string& words = record.line.text;
     do {
@@ -97,7 +98,8 @@ class CsvFile {
     const bool parsed = cells.parse(record.line.text, delimiter_);
     if (!detail::is_utf8(record.line.text)) detail::fail(place(record), ": ", not_utf8);
     if (!parsed) {
-      detail::fail(place(record, cells.size()), ": a quote is out of place or never closed; a cell that holds ",
+      detail::fail(place(record, cells.size()),
+                   ": a quote is out of place or never closed; a cell that holds ",
                    "a quote goes in quotes, with its own doubled");
     }
     if (!fits(cells)) {
@@ -151,7 +153,7 @@ class CsvFile {
   /// Appends lines from `first` on until the quote closes, and says how many; 0 if it stays open.
   std::size_t close_quote(std::string& words, std::size_t first) {
     for (std::size_t i = 0; i + 1 < max_lines_in_a_record && words.size() < detail::Lines::max_length; ++i) {
-      const detail::Line* line = lines_.peek(first + i);
+      const detail::TextLine* line = lines_.peek(first + i);
       if (line == nullptr) break;
       detail::append_all(words, '\n', line->text);
       if (opens_quote(line->text)) return i + 1;

@@ -63,7 +63,8 @@ inline std::vector<Survey> plan_surveys(const std::vector<std::string>& inputs, 
     Survey& survey = surveys[*names.find(name)];
     const std::string level = input.substr(source.size() + 1);
     survey.category = true;
-    if (!survey.levels.try_emplace(Survey::key(level), level).second) survey.levels.try_emplace("=" + level, level);
+    if (!survey.levels.try_emplace(Survey::key(level), level).second)
+      survey.levels.try_emplace("=" + level, level);
   }
   return surveys;
 }
@@ -77,9 +78,9 @@ inline void draft_number(std::string& out, const Survey& survey) {
   const auto [min, max] = survey.range;
   const double span = max - min;
   if (!(span > 1e-12 && span < 1e15)) {
-    out += min > max     ? "# No row has a value"
-           : span <= 1   ? text("# Every row has ", min)
-                         : text("# It runs from ", min, " to ", max);
+    out += min > max    ? "# No row has a value"
+           : min == max ? text("# Every row has ", min)
+                        : text("# It runs from ", min, " to ", max);
     out += ", so it is left fixed. To let people adjust it, give min, max and unit_cost.\n";
     return;
   }
@@ -88,8 +89,8 @@ inline void draft_number(std::string& out, const Survey& survey) {
     return;
   }
   const double step = survey.whole && span <= 1e5 ? 1 : round_step(span);
-  append_all(out, "type = \"", survey.whole ? "integer" : "real", "\"\nmin = ", min, "\nmax = ", max, "\nstep = ", step,
-             "\ndirection = \"any\"\nunit_cost = ");
+  append_all(out, "type = \"", survey.whole ? "integer" : "real", "\"\nmin = ", min, "\nmax = ", max,
+             "\nstep = ", step, "\ndirection = \"any\"\nunit_cost = ");
   append_rounded(out, 1 / span, 3);
   out += '\n';
 }
@@ -100,13 +101,16 @@ inline void draft_feature(std::string& out, const Survey& survey) {
     append_all(out, "# Missing in ", survey.blanks, survey.blanks == 1 ? " row.\n" : " rows.\n");
   }
   if (!survey.category) return draft_number(out, survey);
-  out += "type = \"category\"   # if the values have an order: \"ordinal\", and list them lowest first\nvalues = [";
+  out +=
+      "type = \"category\"   # if the values have an order: \"ordinal\", and list them lowest first\nvalues "
+      "= [";
   const char* joint = "";
   for (const auto& level : survey.levels) append_json(out += std::exchange(joint, ", "), level.second);
   out += survey.levels.size() > 1 ? "]\ndirection = \"any\"\nfixed_cost = 1\n" : "]\n";
 }
 
-inline constexpr std::string_view draft_opening = R"(# A draft of the rules, made from the data. Edit it before you rely on the advice.
+inline constexpr std::string_view draft_opening =
+    R"(# A draft of the rules, made from the data. Edit it before you rely on the advice.
 #
 # ONLY YOU KNOW WHAT IS IMMUTABLE. The data cannot tell, so this draft lets people change every feature that
 # varies, even their age or their past. Go through the features and set each direction:
@@ -151,8 +155,8 @@ struct Draft {
   std::vector<std::string> errors;  ///< Of the first bad rows.
 };
 
-/// Drafts commented rules for a model's features from the people in a file: types, ranges, steps and costs. They
-/// load as they stand. A bad row is counted, and the rest are still read.
+/// Drafts commented rules for a model's features from the people in a file: types, ranges, steps and costs.
+/// They load as they stand. A bad row is counted, and the rest are still read.
 inline Draft draft_rules(const std::vector<std::string>& model_features, const std::string& people_path) {
   std::vector<std::string> expected = model_features;
   for (const std::string& name : model_features) expected.push_back(name.substr(0, name.find('=')));
@@ -163,7 +167,8 @@ inline Draft draft_rules(const std::vector<std::string>& model_features, const s
   for (Record record; file.next(record); ++draft.rows) {
     try {
       file.split(record, cells);
-      for (detail::Survey& each : surveys) file.at(record, each.column, [&] { each.add(file, cells[each.column]); });
+      for (detail::Survey& each : surveys)
+        file.at(record, each.column, [&] { each.add(file, cells[each.column]); });
     } catch (const Error& error) {
       if (++draft.bad_rows <= Draft::max_errors) draft.errors.emplace_back(error.what());
     }
@@ -174,7 +179,8 @@ inline Draft draft_rules(const std::vector<std::string>& model_features, const s
   draft.toml = detail::draft_opening;
   draft.toml += file.find("id") ? "id = \"id\"  " : "# id = \"COLUMN\"  ";
   draft.toml += " # the column that names each person\n\n[target]\n";
-  draft.toml += "class = 1           # the good outcome\nprobability = 0.5   # approved means strictly above this\n";
+  draft.toml +=
+      "class = 1           # the good outcome\nprobability = 0.5   # approved means strictly above this\n";
   for (const detail::Survey& survey : surveys) detail::draft_feature(draft.toml, survey);
   draft.toml += detail::draft_closing;
   return draft;

@@ -42,12 +42,16 @@ inline bool is_utf8(std::string_view words) {
   return true;
 }
 
-/// Copies `words`, but hands each control character, and each of `special`, to `escape` as a code point.
-/// Malformed bytes become U+FFFD.
+/// Copies `words`, but hands each control character, and each of `special` (quote or backslash), to `escape`
+/// as a code point. Malformed bytes become U+FFFD.
 template <std::invocable<unsigned> Escape>
 void append_escaped(std::string& out, std::string_view words, std::string_view special, Escape escape) {
   std::size_t copied = 0;
   for (std::size_t at = 0; at < words.size();) {
+    if (words[at] > '"' && words[at] < '\x7F' && words[at] != '\\') {
+      ++at;
+      continue;
+    }
     const std::size_t length = utf8_length(words, at);
     const unsigned code = byte_at(words, length == 2 && byte_at(words, at) == 0xC2 ? at + 1 : at);
     const bool control = code < 0x20 || (code >= 0x7F && code < 0xA0);

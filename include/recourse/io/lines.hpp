@@ -15,7 +15,7 @@
 
 namespace recourse::detail {
 
-struct Line {
+struct TextLine {
   std::string text;
   std::size_t number = 0;  ///< From 1.
 };
@@ -40,7 +40,7 @@ class Lines {
 
   [[nodiscard]] const std::string& name() const { return name_; }
 
-  bool next(Line& line) {
+  bool next(TextLine& line) {
     if (ahead_.empty()) return read(line);
     line = std::move(ahead_.front());
     ahead_.pop_front();
@@ -48,8 +48,8 @@ class Lines {
   }
 
   /// The line that `next` will give after `skipped` others; null past the end.
-  const Line* peek(std::size_t skipped) {
-    for (Line line; ahead_.size() <= skipped; line = {}) {
+  const TextLine* peek(std::size_t skipped) {
+    for (TextLine line; ahead_.size() <= skipped; line = {}) {
       if (!read(line)) return nullptr;
       ahead_.push_back(std::move(line));
     }
@@ -57,7 +57,7 @@ class Lines {
   }
 
   void skip(std::size_t count) {
-    for (Line line; count > 0 && next(line);) --count;
+    for (TextLine line; count > 0 && next(line);) --count;
   }
 
  private:
@@ -79,7 +79,7 @@ class Lines {
     return !rest_.empty();
   }
 
-  bool read(Line& line) {
+  bool read(TextLine& line) {
     line.text.clear();
     line.number = ++count_;
     while (!rest_.empty() || fill()) {
@@ -105,7 +105,7 @@ class Lines {
   std::vector<char> buffer_ = std::vector<char>(std::size_t{1} << 16U);
   std::unique_ptr<std::FILE, Close> file_;
   std::string_view rest_;
-  std::deque<Line> ahead_;
+  std::deque<TextLine> ahead_;
   std::size_t count_ = 0;
   bool after_return_ = false;
 };

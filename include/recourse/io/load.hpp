@@ -18,7 +18,8 @@ namespace detail {
 inline void check_mentions(const io::RulesFile& rules, const std::vector<std::string>& model_features,
                            const Schema& schema, const io::CsvFile& people) {
   Names known;
-  for (const std::string& name : model_features) known.add(schema.find(name) ? name : name.substr(0, name.find('=')));
+  for (const std::string& name : model_features)
+    known.add(schema.find(name) ? name : name.substr(0, name.find('=')));
   for (std::size_t i = 0; i < schema.size_with_variables(); ++i) {
     if (i >= schema.size() || schema[i].derived) known.add(schema[i].name);
   }
@@ -84,7 +85,8 @@ Loaded load(M model, RulesFile rules, const Paths& paths) {
     rules.rules.reference = People{paths.reference, schema}.read_all();
     if (rules.rules.reference.empty()) detail::fail(paths.reference, ": the reference has no rows");
   }
-  return {Problem{std::move(model), std::move(catalog), std::move(rules.rules)}, std::move(people), std::move(notes)};
+  return {Problem{std::move(model), std::move(catalog), std::move(rules.rules)}, std::move(people),
+          std::move(notes)};
 }
 
 inline Loaded load(Model model, RulesFile rules, const Paths& paths) {

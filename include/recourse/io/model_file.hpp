@@ -18,13 +18,15 @@ namespace recourse::io {
 using Model = std::variant<LinearModel, ThresholdModel>;
 
 inline const std::vector<std::string>& features_of(const Model& model) {
-  return std::visit([](const auto& held) -> const std::vector<std::string>& { return held.features(); }, model);
+  return std::visit([](const auto& held) -> const std::vector<std::string>& { return held.features(); },
+                    model);
 }
 
 /// Reads a CSV file `feature,coefficient` with a row `intercept`, or `feature,threshold`.
 inline Model read_model(const std::string& path) {
   const auto refuse = [&](std::string_view what) {
-    detail::fail(path, ": ", what, "; a model is a CSV file with the header feature,coefficient or feature,threshold");
+    detail::fail(path, ": ", what,
+                 "; a model is a CSV file with the header feature,coefficient or feature,threshold");
   };
   const std::string folded = detail::fold(path);
   if (folded.ends_with(".json") || folded.ends_with(".ubj") || folded.ends_with(".onnx")) {
@@ -56,7 +58,8 @@ inline Model read_model(const std::string& path) {
   }
   if (numbers.empty()) detail::fail(file.name(), ": the model has no features");
   if (!linear) return ThresholdModel{names.list(), std::move(numbers)};
-  if (!intercept) detail::fail(file.name(), ": there is no row 'intercept'; add one, with 0 if the model has none");
+  if (!intercept)
+    detail::fail(file.name(), ": there is no row 'intercept'; add one, with 0 if the model has none");
   return LinearModel{names.list(), std::move(numbers), *intercept};
 }
 

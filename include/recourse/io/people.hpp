@@ -33,7 +33,8 @@ inline std::vector<std::string_view> split_unescaped(std::string_view words, cha
 
 inline std::string unescaped(std::string_view words) {
   std::string out;
-  for (std::size_t i = 0; i < words.size(); ++i) out += words[words[i] == '\\' && i + 1 < words.size() ? ++i : i];
+  for (std::size_t i = 0; i < words.size(); ++i)
+    out += words[words[i] == '\\' && i + 1 < words.size() ? ++i : i];
   return out;
 }
 
@@ -48,10 +49,11 @@ inline std::vector<std::string_view> listed_in(std::string_view cell) {
 inline double cell_value(const io::CsvFile& file, const Feature& feature, std::string_view cell) {
   if (!feature.has_levels()) return file.number(cell);
   const auto level = std::ranges::find(feature.levels, cell);
-  if (level != feature.levels.end()) return feature.numbers[static_cast<std::size_t>(level - feature.levels.begin())];
+  if (level != feature.levels.end())
+    return feature.numbers[static_cast<std::size_t>(level - feature.levels.begin())];
   if (is_blank(cell)) return missing;
   if (to_local_number(cell)) return feature.encode(file.number(cell));
-  return feature.encode(std::string{unguarded(cell)});
+  return feature.encode(printable(unguarded(cell)));
 }
 
 }  // namespace detail
@@ -145,7 +147,7 @@ class People {
   struct BoundColumn {
     std::size_t feature;
     std::size_t column;
-    std::optional<double> Bounds::*side;
+    std::optional<double> Bounds::* side;
   };
 
   [[nodiscard]] std::optional<std::size_t> column_for(const Feature& feature) const {
@@ -153,15 +155,16 @@ class People {
     if (found || feature.derived) return found;
     const std::string category = feature.name.substr(0, feature.name.find('='));
     if (file_.find(category)) {
-      detail::fail(file_.name(), ": the model reads '", feature.name, "', so the rules must list the values of '",
-                   category, "'; `recourse init` drafts them");
+      detail::fail(file_.name(), ": the model reads '", feature.name,
+                   "', so the rules must list the values of '", category, "'; `recourse init` drafts them");
     }
     return file_.column(feature.name);
   }
 
   [[nodiscard]] double value(const Record& record, const Cells& cells, std::size_t column,
                              std::size_t feature) const {
-    return file_.at(record, column, [&] { return detail::cell_value(file_, schema_[feature], cells[column]); });
+    return file_.at(record, column,
+                    [&] { return detail::cell_value(file_, schema_[feature], cells[column]); });
   }
 
   [[nodiscard]] Price price(std::string_view part) const {
@@ -175,7 +178,8 @@ class People {
     Request& request = person.request;
     const auto for_parts = [&](std::optional<std::size_t> column, const auto& add) {
       if (!column) return;
-      file_.at(person.record, *column, [&] { std::ranges::for_each(detail::listed_in(cells[*column]), add); });
+      file_.at(person.record, *column,
+               [&] { std::ranges::for_each(detail::listed_in(cells[*column]), add); });
     };
     for_parts(withheld_, [&](std::string_view part) { request.withheld.push_back(detail::unescaped(part)); });
     for_parts(frozen_, [&](std::string_view part) {

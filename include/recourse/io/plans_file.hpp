@@ -93,7 +93,8 @@ inline io::SavedPlan read_plan(const std::string& line, const Problem& problem) 
   for (const Json& change : json_entries(object, "changes")) {
     const std::size_t at = problem.schema().index(json_name(change, "feature"));
     const Feature& feature = problem.schema()[at];
-    if (at >= problem.schema().size()) fail("'", feature.name, "' is read from its columns: list those instead");
+    if (at >= problem.schema().size())
+      fail("'", feature.name, "' is read from its columns: list those instead");
     if (!change.contains("to")) fail("the change of '", feature.name, "' has no 'to'");
     saved.plan.changes.push_back({at, json_feature_value(member(change, "from"), feature),
                                   json_feature_value(member(change, "to"), feature)});
@@ -105,12 +106,12 @@ inline io::SavedPlan read_plan(const std::string& line, const Problem& problem) 
 
 namespace io {
 
-/// Reads plans as `Format::jsonl` prints them, the first of each person only. An action that has left the catalog
-/// spoils its own plan; anything else that is wrong throws.
+/// Reads plans as `Format::jsonl` prints them, the first of each person only. An action that has left the
+/// catalog spoils its own plan; anything else that is wrong throws.
 inline std::vector<SavedPlan> read_plans(const std::string& path, const Problem& problem) {
   detail::Lines lines{path};
   std::vector<SavedPlan> plans;
-  for (detail::Line line; lines.next(line);) {
+  for (detail::TextLine line; lines.next(line);) {
     if (detail::trim(line.text).empty()) continue;
     plans.push_back(detail::within({}, detail::text(lines.name(), ", line ", line.number),
                                    [&] { return detail::read_plan(line.text, problem); }));

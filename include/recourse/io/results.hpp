@@ -39,7 +39,8 @@ class ResultWriter {
   ResultWriter(const People& people, const Catalog& catalog, WriterOptions options)
       : people_{people}, schema_{people.schema()}, catalog_{catalog}, options_{std::move(options)} {
     for (std::size_t i = 0; i < schema_.size_with_variables(); ++i) {
-      json_openings_.push_back(detail::text("{\"feature\": ", detail::quoted(schema_[i].name), ", \"from\": "));
+      json_openings_.push_back(
+          detail::text("{\"feature\": ", detail::quoted(schema_[i].name), ", \"from\": "));
     }
   }
 
@@ -94,8 +95,8 @@ class ResultWriter {
     }
     AdviceOptions advice = options_.advice;
     advice.prices = person.request.prices;
-    detail::AdviceWriter{out, schema_, catalog_, advice}.write(answer.result,
-                                                               answer.diagnosis ? &*answer.diagnosis : nullptr);
+    detail::AdviceWriter{out, schema_, catalog_, advice}.write(
+        answer.result, answer.diagnosis ? &*answer.diagnosis : nullptr);
     if (answer.label) detail::append_all(out, "  Plan: ", detail::printable(*answer.label), '\n');
     for (const std::string& note : answer.notes) detail::append_all(out, "  ", detail::printable(note), '\n');
     out += '\n';
@@ -147,7 +148,8 @@ class ResultWriter {
 
   void json_diagnosis(std::string& out, const Diagnosis& diagnosis) const {
     json_number(out, "best_probability", diagnosis.best_probability.value_or(missing));
-    json_list(out, "unmet", diagnosis.unmet, [&](std::size_t i) { detail::append_json(out, schema_[i].name); });
+    json_list(out, "unmet", diagnosis.unmet,
+              [&](std::size_t i) { detail::append_json(out, schema_[i].name); });
     json_list(out, "blocking_rules", diagnosis.blocking_rules,
               [&](const std::string& rule) { detail::append_json(out, rule); });
     out += diagnosis.proved ? ", \"diagnosis_proved\": true" : ", \"diagnosis_proved\": false";

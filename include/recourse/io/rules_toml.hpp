@@ -142,7 +142,8 @@ class RulesReader {
 
   void get(Entry entry, double& out) const {
     const auto* whole = entry.node.as_integer();
-    out = whole != nullptr ? static_cast<double>(whole->get()) : entry.node.value_exact<double>().value_or(missing);
+    out = whole != nullptr ? static_cast<double>(whole->get())
+                           : entry.node.value_exact<double>().value_or(missing);
     if (is_missing(out)) refuse(entry, "a number");
   }
 
@@ -218,9 +219,9 @@ class RulesReader {
   }
 
   void get(Entry entry, std::optional<Cost>& out) const {
-    out = choose<Cost>(
-        entry,
-        {{"mad", Cost::mad()}, {"percentile", Cost::percentile()}, {"log_percentile", Cost::log_percentile()}});
+    out = choose<Cost>(entry, {{"mad", Cost::mad()},
+                               {"percentile", Cost::percentile()},
+                               {"log_percentile", Cost::log_percentile()}});
   }
 
   void get(Entry entry, Ratio& out) {
@@ -231,12 +232,14 @@ class RulesReader {
   }
 
   void get(Entry entry, Target& out) {
-    read_table(entry, {into("class", out.good_class), into("probability", out.probability), into("margin", out.margin)});
+    read_table(entry, {into("class", out.good_class), into("probability", out.probability),
+                       into("margin", out.margin)});
   }
 
   void get(Entry entry, io::CatalogOptions& out) {
-    read_table(entry, {into("name", out.name), into("cost", out.cost), into("second_cost", out.second_cost),
-                       into("signed", out.is_signed), into("max_times", out.max_times), into("unit", out.unit)});
+    read_table(entry,
+               {into("name", out.name), into("cost", out.cost), into("second_cost", out.second_cost),
+                into("signed", out.is_signed), into("max_times", out.max_times), into("unit", out.unit)});
   }
 
   void get(Entry entry, io::PersonColumns& out) {
@@ -249,13 +252,14 @@ class RulesReader {
   }
 
   void get(Entry entry, FeatureRules& out) {
-    out.origin = read_table(
-        entry, {into("type", out.type), into("values", out.values), into("codes", out.codes), into("min", out.min),
-                into("max", out.max), into("step", out.step), into("max_change", out.max_change),
-                into("direction", out.direction), into("unit_cost", out.unit_cost),
-                into("unit_cost_up", out.unit_cost_up), into("unit_cost_down", out.unit_cost_down),
-                into("fixed_cost", out.fixed_cost), into("cost", out.cost), into("moves", out.moves),
-                into("sum", out.sum), features_into("ratio", out.ratio)});
+    out.origin =
+        read_table(entry, {into("type", out.type), into("values", out.values), into("codes", out.codes),
+                           into("min", out.min), into("max", out.max), into("step", out.step),
+                           into("max_change", out.max_change), into("direction", out.direction),
+                           into("unit_cost", out.unit_cost), into("unit_cost_up", out.unit_cost_up),
+                           into("unit_cost_down", out.unit_cost_down), into("fixed_cost", out.fixed_cost),
+                           into("cost", out.cost), into("moves", out.moves), into("sum", out.sum),
+                           features_into("ratio", out.ratio)});
   }
 
   void get(Entry entry, LinearRule& out) {
@@ -265,8 +269,8 @@ class RulesReader {
   }
 
   void get(Entry entry, IfThen& out) {
-    out.origin =
-        read_table(entry, {into("if", out.when), into("then", out.then), into("name", out.name)}, {"if", "then"});
+    out.origin = read_table(entry, {into("if", out.when), into("then", out.then), into("name", out.name)},
+                            {"if", "then"});
   }
 
   void get(Entry entry, SideEffect& out) {
@@ -304,7 +308,7 @@ namespace io {
 inline RulesFile read_rules(const std::string& path) {
   detail::Lines lines{path};
   std::string document;
-  for (detail::Line line; lines.next(line);) {
+  for (detail::TextLine line; lines.next(line);) {
     if (!detail::is_utf8(line.text)) {
       detail::fail(lines.name(), ", line ", line.number, ": this is not UTF-8 text; save the file as UTF-8");
     }

@@ -24,7 +24,8 @@ class OrderedStream {
  public:
   explicit OrderedStream(io::People& people) : people_{people} {}
 
-  /// A run grows while it takes under a millisecond, so cheap rows share the locks and slow ones appear at once.
+  /// A run grows while it takes under a millisecond, so cheap rows share the locks and slow ones appear at
+  /// once.
   template <class Work, class Deliver>
   void run(const Work& work, const Deliver& deliver) {
     std::vector<io::Record> records(1);
