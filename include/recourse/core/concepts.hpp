@@ -1,8 +1,10 @@
 #pragma once
 
 #include <concepts>
+#include <cstddef>
 #include <ranges>
 #include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -10,6 +12,30 @@ namespace recourse {
 
 /// One value per feature. `missing` stands for an unknown one.
 using Values = std::span<const double>;
+
+/// What a model's outputs mean.
+enum class Link {
+  log_odds,     ///< One output: the log-odds of class 1.
+  softmax,      ///< A logit per class.
+  probability,  ///< One output, the probability of class 1; or one per class, which sum to 1.
+  score,        ///< One output. Class 1 is above the cut-off `Target::score`, and class 0 below it.
+  log_score,    ///< The same, but the output is the logarithm of the score.
+};
+
+/// The names of one feature's categories, in the order of the model's codes. A model may give a range of these
+/// from `categories()`; the rules then need not list them.
+struct Categories {
+  /// What becomes of a name that is not among them.
+  enum class Unseen {
+    refused,     ///< The rules may not list it, and a person who has it cannot be scored.
+    scored,      ///< If the rules list it among the `values`, it gets a code past the end.
+    as_missing,  ///< Likewise; and if they list no values, it is read as missing, which scores the same.
+  };
+
+  std::string feature;
+  std::vector<std::string> names;
+  Unseen unseen = Unseen::refused;
+};
 
 namespace detail {
 
@@ -42,6 +68,22 @@ concept GivesProbabilities = requires(const Model& model, Values x) {
   { model.probabilities(x) } -> RangeOf<double>;
 };
 
+template <class Model>
+concept NamesCategories = requires(const Model& model) {
+  { model.categories() } -> RangeOf<Categories>;
+};
+
+/// A model whose link is known only at run time. `lead(x, c)` is the log-odds of class `c` or, for a score, the
+/// output, negated for class 0.
+template <class Model>
+concept Linked = requires(const Model& model, Values x, std::size_t target) {
+  { model.link() } -> std::same_as<Link>;
+  { model.classes() } -> std::convertible_to<std::size_t>;
+  { model.lead(x, target) } -> std::floating_point;
+};
+
+inline bool is_score(Link link) { return link == Link::score || link == Link::log_score; }
+
 }  // namespace detail
 
 /// Names its inputs with `features()` and, given their values in that order, answers through one of
@@ -62,6 +104,8 @@ concept Classifier = std::move_constructible<Model> && detail::NamesFeatures<Mod
 struct LinearForm {
   std::vector<double> weights;
   double intercept = 0;
+  /// Empty, or for each weight the value that stands in for a missing one; `missing` where none does.
+  std::vector<double> fills = {};
 };
 
 template <class Model>
