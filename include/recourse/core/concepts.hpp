@@ -14,7 +14,7 @@ namespace recourse {
 using Values = std::span<const double>;
 
 /// What a model's outputs mean.
-enum class Link {
+enum class LinkFunction {
   log_odds,     ///< One output: the log-odds of class 1.
   softmax,      ///< A logit per class.
   probability,  ///< One output, the probability of class 1; or one per class, which sum to 1.
@@ -77,12 +77,12 @@ concept NamesCategories = requires(const Model& model) {
 /// output, negated for class 0.
 template <class Model>
 concept Linked = requires(const Model& model, Values x, std::size_t target) {
-  { model.link() } -> std::same_as<Link>;
+  { model.link() } -> std::same_as<LinkFunction>;
   { model.classes() } -> std::convertible_to<std::size_t>;
   { model.lead(x, target) } -> std::floating_point;
 };
 
-inline bool is_score(Link link) { return link == Link::score || link == Link::log_score; }
+inline bool is_score(LinkFunction link) { return link == LinkFunction::score || link == LinkFunction::log_score; }
 
 }  // namespace detail
 

@@ -10,8 +10,9 @@
 #include "recourse/core/concepts.hpp"
 #include "recourse/core/number.hpp"
 
-// Trees and networks as plain data, over the model's features in the person's own units. A category arrives as
-// its code: its place in the model's list of names, or a place past the end for one that the model never saw.
+// Trees and networks as plain data, over the model's features in the person's own units. A category arrives
+// as its code: its place in the model's list of names, or a place past the end for one that the model never
+// saw.
 
 namespace recourse {
 
@@ -30,7 +31,8 @@ struct TreeNode {
 
   [[nodiscard]] bool is_leaf() const { return feature == none; }
 
-  /// The meaning of a split. Readers restate `<`, single precision, scalers and imputers exactly in these terms.
+  /// The meaning of a split. Readers restate `<`, single precision, scalers and imputers exactly in these
+  /// terms.
   [[nodiscard]] bool goes_left(double x) const {
     if (is_missing(x)) return missing_left;
     if (categories.empty()) return x <= threshold;
@@ -45,20 +47,21 @@ struct Tree {
   std::size_t output = 0;
 };
 
-/// Each output is its base plus one leaf from each of its trees. Averaging and learning rates are in the leaves.
+/// Each output is its base plus one leaf from each of its trees. Averaging and learning rates are in the
+/// leaves.
 struct TreeForm {
   std::vector<Tree> trees;
   std::vector<double> base{0};  ///< One per output.
-  Link link = Link::log_odds;
+  LinkFunction link = LinkFunction::log_odds;
   /// The model adds in float32, from the base and tree by tree, as XGBoost does.
   bool single_precision = false;
   /// Features without which the model cannot score a person.
   std::vector<std::uint32_t> required;
 
-  /// How far the model's own sum for an output may be from the exact one: each addition errs by at most half a
-  /// unit in the last place of the largest partial sum. That is about 4e-5 for 100 boosted trees in float32,
-  /// where errors of 1e-6 are usual. So a search may discard only what misses the goal by more than this, and
-  /// must ask the model about whatever is within this of it.
+  /// How far the model's own sum for an output may be from the exact one: each addition errs by at most half
+  /// a unit in the last place of the largest partial sum. That is about 4e-5 for 100 boosted trees in
+  /// float32, where errors of 1e-6 are usual. So a search may discard only what misses the goal by more than
+  /// this, and must ask the model about whatever is within this of it.
   [[nodiscard]] double rounding(std::size_t output = 0) const {
     const double unit = single_precision ? 0x1p-24 : 0x1p-53;
     double low = base[output];
@@ -111,12 +114,13 @@ struct DenseLayer {
   [[nodiscard]] std::size_t inputs() const { return weights.size() / bias.size(); }
 };
 
-/// Scaling and batch normalisation are in the weights. The last layer has no activation and gives the outputs.
-/// A model that computes in float32 differs from its form by about 1e-6 in each output, with no fixed bound.
+/// Scaling and batch normalisation are in the weights. The last layer has no activation and gives the
+/// outputs. A model that computes in float32 differs from its form by about 1e-6 in each output, with no
+/// fixed bound.
 struct NetworkForm {
   std::vector<NetworkInput> inputs;
   std::vector<DenseLayer> layers;
-  Link link = Link::log_odds;  ///< `log_odds`, `softmax` or `score`.
+  LinkFunction link = LinkFunction::log_odds;  ///< `log_odds`, `softmax` or `score`.
 };
 
 template <class Model>
