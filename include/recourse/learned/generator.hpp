@@ -1,0 +1,175 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <istream>
+#include <memory>
+#include <ostream>
+#include <span>
+#include <string>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include "recourse/learned/accuracy.hpp"
+#include "recourse/learned/inferred/composer.hpp"
+#include "recourse/learned/inferred/intervals.hpp"
+#include "recourse/learned/nearest.hpp"
+#include "recourse/learned/plan_network.hpp"
+#include "recourse/learned/suggestion.hpp"
+
+namespace recourse {
+
+/// How one method did on the people whom `learn` held out.
+struct MethodTrial {
+  LearnMethod method = LearnMethod::automatic;
+  Accuracy accuracy;
+};
+
+namespace detail::learned {
+
+/// The order is part of the file format.
+using Predictor = std::variant<PlanNetwork, Nearest, CoverList, Composer, Intervals>;
+
+inline std::vector<std::vector<Guess>> rank_all(const Predictor& predictor, const PlanBook& book,
+                                                std::span<const std::vector<double>> people, std::size_t top) {
+  return std::visit(
+      [&]<class Held>(const Held& held) {
+        if constexpr (std::same_as<Held, PlanNetwork>) {
+          return held.rank(people, book, top);
+        } else {
+          std::vector<std::vector<Guess>> guesses;
+          guesses.reserve(people.size());
+          for (const auto& person : people) guesses.push_back(held.rank(person, book, top));
+          return guesses;
+        }
+      },
+      predictor);
+}
+
+inline LearnMethod method_of(const Predictor& predictor) {
+  if (std::holds_alternative<PlanNetwork>(predictor)) return LearnMethod::network;
+  return std::holds_alternative<Nearest>(predictor) ? LearnMethod::nearest : LearnMethod::inferred;
+}
+
+struct Learned {
+  std::vector<Feature> features;
+  PlanBook book;
+  std::vector<MethodTrial> trials;  ///< The chosen method first.
+  double confidence_scale = 1;      ///< Brings the mean confidence down to the validation accuracy.
+  Predictor predictor;
+};
+
+inline void write_feature(BinaryWriter& out, const Feature& feature) {
+  out.string(feature.name);
+  out.integer(static_cast<int>(feature.type));
+  out.integer(feature.levels.size());
+  for (std::size_t i = 0; i < feature.levels.size(); ++i) {
+    out.string(feature.levels[i]);
+    out.real(feature.numbers[i]);
+  }
+}
+
+inline Feature read_feature(BinaryReader& in) {
+  Feature feature{in.string(), static_cast<Type>(in.integer(0, static_cast<int>(Type::ordinal)))};
+  for (std::size_t left = in.count(16); left > 0; --left) {
+    feature.levels.push_back(in.string());
+    feature.numbers.push_back(read_real(in));
+  }
+  return feature;
+}
+
+template <std::size_t Index = 0>
+Predictor read_predictor(BinaryReader& in, std::size_t index, std::size_t features, const PlanBook& book) {
+  if constexpr (Index + 1 < std::variant_size_v<Predictor>) {
+    if (index != Index) return read_predictor<Index + 1>(in, index, features, book);
+  }
+  return Predictor{std::in_place_index<Index>, in, features, book};
+}
+
+}  // namespace detail::learned
+
+/// Suggests plans as a history would have. `learn` makes one. It is immutable and safe to share between threads;
+/// copies share it. Nothing has checked its suggestions: `Verifier` does that.
+class Generator {
+ public:
+  explicit Generator(detail::learned::Learned learned)
+      : learned_{std::make_shared<const detail::learned::Learned>(std::move(learned))} {}
+
+  /// What a person's values must be, in order.
+  [[nodiscard]] const std::vector<Feature>& features() const { return learned_->features; }
+  [[nodiscard]] PlanKind kind() const { return learned_->book.kind; }
+  /// The one in use: never `automatic`.
+  [[nodiscard]] LearnMethod method() const { return learned_->trials.front().method; }
+  [[nodiscard]] Accuracy validation() const { return learned_->trials.front().accuracy; }
+  /// Each method that was tried, the chosen one first.
+  [[nodiscard]] const std::vector<MethodTrial>& trials() const { return learned_->trials; }
+  /// The identifiers, or the parts of plans, that suggestions are made of.
+  [[nodiscard]] const std::vector<std::string>& vocabulary() const { return learned_->book.parts; }
+
+  /// At least one plan and at most `top`, the likeliest first. Values may be `missing`.
+  [[nodiscard]] std::vector<Suggestion> suggest(Values person, std::size_t top = 1) const {
+    const std::vector<double> values(person.begin(), person.end());
+    return std::move(suggest_all({&values, 1}, top).front());
+  }
+
+  /// The same for each of many people, which a network does several times faster than one by one.
+  [[nodiscard]] std::vector<std::vector<Suggestion>> suggest_all(std::span<const std::vector<double>> people,
+                                                                 std::size_t top = 1) const {
+    if (top < 1 || top > most_suggestions) detail::fail("top is ", top, "; it must be from 1 to ", most_suggestions);
+    for (const auto& person : people) detail::learned::require_person(features(), person);
+    std::vector<std::vector<Suggestion>> all;
+    all.reserve(people.size());
+    for (const auto& guesses : rank_all(learned_->predictor, learned_->book, people, top)) {
+      std::vector<Suggestion>& own = all.emplace_back();
+      for (const auto& [parts, confidence] : guesses) {
+        own.push_back({learned_->book.spell(parts), confidence * learned_->confidence_scale});
+      }
+    }
+    return all;
+  }
+
+  /// Use a binary stream. docs/learning.md has the layout.
+  void save(std::ostream& stream) const {
+    detail::BinaryWriter out;
+    out.integer(features().size());
+    for (const Feature& feature : features()) detail::learned::write_feature(out, feature);
+    learned_->book.save(out);
+    out.integer(trials().size());
+    for (const MethodTrial& trial : trials()) {
+      out.integer(static_cast<int>(trial.method));
+      out.integer(trial.accuracy.people);
+      out.integer(trial.accuracy.correct);
+    }
+    out.real(learned_->confidence_scale);
+    out.integer(learned_->predictor.index());
+    std::visit([&](const auto& held) { held.save(out); }, learned_->predictor);
+    out.write(stream, format);
+  }
+
+  static Generator load(std::istream& stream) {
+    using namespace detail::learned;
+    detail::BinaryReader in{stream, format};
+    std::vector<Feature> features(in.count(24));
+    for (Feature& feature : features) feature = read_feature(in);
+    const PlanBook book = PlanBook::load(in);
+    std::vector<MethodTrial> trials(in.integer<std::size_t>(1, 3));
+    for (auto& [method, accuracy] : trials) {
+      method = static_cast<LearnMethod>(in.integer(1, static_cast<int>(LearnMethod::inferred)));
+      accuracy.people = read_below(in, std::size_t{1} << 48U);
+      accuracy.correct = read_below(in, accuracy.people + 1);
+    }
+    const double scale = read_real(in, 0, 1);
+    Predictor predictor = read_predictor(in, read_below(in, std::variant_size_v<Predictor>), features.size(), book);
+    in.finish();
+    return Generator{{std::move(features), book, std::move(trials), scale, std::move(predictor)}};
+  }
+
+ private:
+  static constexpr std::size_t most_suggestions = 1000;
+  static constexpr detail::BinaryFormat format{"generator", "RCRS-GEN", 1};
+
+  std::shared_ptr<const detail::learned::Learned> learned_;
+};
+
+}  // namespace recourse

@@ -1,0 +1,129 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <numeric>
+#include <span>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "recourse/core/action.hpp"
+#include "recourse/core/random.hpp"
+#include "recourse/core/schema.hpp"
+#include "recourse/learned/plan_text.hpp"
+
+namespace recourse {
+
+/// How much a history tells of its plans. The numbers are part of the file format.
+enum class PlanKind {
+  id = 0,       ///< Any text, never looked into.
+  named = 1,    ///< Parts, as `parse_plan` reads them.
+  discrete = 2  ///< Parts, and the features that each action touches.
+};
+
+/// Past people and the plans that they were given.
+struct History {
+  PlanKind kind = PlanKind::id;
+  std::vector<Feature> features;
+  std::vector<std::vector<double>> people;  ///< A value per feature, which may be `missing`.
+  std::vector<std::string> plans;           ///< One per person.
+  /// Needed for `discrete` and for augmentation; costs are not read. If given, named plans may use no other action.
+  Catalog actions;
+
+  [[nodiscard]] std::size_t size() const { return people.size(); }
+};
+
+struct HistorySplit {
+  History training;
+  History test;
+};
+
+namespace detail::learned {
+
+inline void require_person(const std::vector<Feature>& features, Values person) {
+  if (person.size() != features.size()) fail("expected ", features.size(), " values, not ", person.size());
+  for (std::size_t i = 0; i < person.size(); ++i) {
+    const Feature& feature = features[i];
+    const double value = person[i];
+    if (is_missing(value)) continue;
+    if (std::isinf(value)) fail("'", feature.name, "' is infinite");
+    if (feature.type == Type::binary && value != 0 && value != 1) {
+      fail("'", feature.name, "' is binary, but its value is ", value);
+    }
+    if (feature.has_levels() && feature.position(value) == feature.levels.size()) {
+      fail(value, " stands for no value of '", feature.name, "'");
+    }
+  }
+}
+
+inline void require_plan_each(const History& history) {
+  if (history.plans.size() != history.size()) {
+    fail("the history has ", history.size(), " people but ", history.plans.size(), " plans");
+  }
+}
+
+/// The one spelling of a plan: an identifier as it is, parts sorted.
+inline std::string canonical(const std::string& plan, PlanKind kind) {
+  if (kind == PlanKind::id) return plan;
+  std::vector<std::string> parts;
+  for (const PlanPart& part : parse_plan(plan)) parts.push_back(part_text(part));
+  return join_parts(std::move(parts));
+}
+
+inline std::vector<std::string> canonical_plans(const History& history) {
+  require_plan_each(history);
+  std::vector<std::string> plans;
+  plans.reserve(history.size());
+  for (const std::string& plan : history.plans) {
+    plans.push_back(within({}, text("row ", plans.size()), [&] { return canonical(plan, history.kind); }));
+  }
+  return plans;
+}
+
+inline History select_rows(const History& history, std::span<const std::size_t> rows) {
+  History out{.kind = history.kind, .features = history.features, .actions = history.actions};
+  for (const std::size_t row : rows) {
+    out.people.push_back(history.people[row]);
+    out.plans.push_back(history.plans[row]);
+  }
+  return out;
+}
+
+inline std::vector<std::size_t> first_numbers(std::size_t count) {
+  std::vector<std::size_t> numbers(count);
+  std::iota(numbers.begin(), numbers.end(), std::size_t{0});
+  return numbers;
+}
+
+inline std::vector<std::size_t> shuffled_numbers(std::size_t count, std::uint64_t seed) {
+  std::vector<std::size_t> numbers = first_numbers(count);
+  Random{seed}.shuffle(numbers);
+  return numbers;
+}
+
+}  // namespace detail::learned
+
+/// Shuffles the people, and sets a share of them aside.
+inline HistorySplit split_history(const History& history, double test_share = 0.2, std::uint64_t seed = 0) {
+  using namespace detail::learned;
+  require_plan_each(history);
+  if (!(test_share >= 0 && test_share <= 1)) detail::fail("test_share is ", test_share, "; it must be from 0 to 1");
+  const std::vector<std::size_t> rows = shuffled_numbers(history.size(), seed);
+  const auto held = static_cast<std::size_t>(std::round(test_share * static_cast<double>(rows.size())));
+  return {select_rows(history, std::span{rows}.subspan(held)), select_rows(history, std::span{rows}.first(held))};
+}
+
+/// The people whose plan was given to more than `count` people.
+inline History keep_frequent(const History& history, std::size_t count) {
+  const std::vector<std::string> plans = detail::learned::canonical_plans(history);
+  std::unordered_map<std::string, std::size_t> takers;
+  for (const std::string& plan : plans) ++takers[plan];
+  std::vector<std::size_t> rows = detail::learned::first_numbers(plans.size());
+  std::erase_if(rows, [&](std::size_t row) { return takers[plans[row]] <= count; });
+  return detail::learned::select_rows(history, rows);
+}
+
+}  // namespace recourse

@@ -1,0 +1,102 @@
+#pragma once
+
+// Opaque plans as unions of hidden actions with additive costs. Once the actions are known, a plan that one
+// person took is known as well as the commonest: it is that person's cheapest cover.
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <set>
+#include <tuple>
+#include <utility>
+#include <vector>
+
+#include "recourse/learned/inferred/action_costs.hpp"
+#include "recourse/learned/inferred/hidden_actions.hpp"
+#include "recourse/learned/inferred/plan_order.hpp"
+#include "recourse/learned/options.hpp"
+
+namespace recourse::detail::learned {
+
+/// The most needs over which actions are sought, and the most actions that are priced: a Newton step takes their cube.
+inline constexpr std::size_t most_factored_needs = 320;
+inline constexpr std::size_t most_priced = 600;
+
+/// The plans that have so many takers that all they serve has most likely been seen.
+inline std::vector<std::size_t> trusted_plans(const Evidence& evidence) {
+  std::vector<std::size_t> plans = evidence.commonest(2000);
+  std::erase_if(plans, [&](std::size_t plan) { return evidence.overlooked(plan) > 0.5; });
+  return plans;
+}
+
+/// A plan that is no union of known actions may serve as an action itself. The smallest go first, since a plan of
+/// one action is a part of larger ones. With few needs, most actions are found this way.
+inline void add_whole_plans(BitRows& actions, std::vector<std::size_t> plans, const Evidence& evidence) {
+  std::ranges::stable_sort(plans, {}, [&](std::size_t plan) { return ones(evidence.seen[plan]); });
+  for (const std::size_t plan : plans) {
+    std::vector<Word> served = actions.empty_row();
+    for (std::size_t action = 0; action < actions.size(); ++action) {
+      if (outside(actions[action], evidence.seen[plan]) <= (evidence.overlooked(plan) > 0.05 ? 1U : 0U)) unite(served, actions[action]);
+    }
+    if (!inside(evidence.seen[plan], served) && actions.size() < most_priced) actions.push_back(evidence.seen[plan]);
+  }
+}
+
+/// Each person votes that their plan is their cheapest cover. Plans and covers are then paired off by their votes.
+inline std::vector<Parts> vote_recipes(const PricedActions& actions, const Sample& sample, const Evidence& evidence) {
+  constexpr std::size_t most_voters = 12;
+  std::map<std::pair<std::size_t, Parts>, double> votes;
+  for (const std::size_t plan : affordable_plans(evidence)) {
+    const std::vector<std::size_t>& takers = evidence.takers[plan];
+    const std::size_t voters = std::min(takers.size(), most_voters);
+    for (const std::size_t row : std::span{takers}.first(voters)) {
+      votes[{plan, actions.cover(evidence.people[row])}] += real(takers.size()) / real(voters);
+    }
+  }
+  std::vector<std::tuple<double, std::size_t, std::size_t, Parts>> order;
+  for (const auto& [key, count] : votes) {
+    const std::size_t misses = outside(evidence.seen[key.first], actions.serves().union_of(key.second));
+    order.emplace_back(-count * (misses == 0 ? 2 : 1), misses, key.first, key.second);
+  }
+  std::ranges::sort(order);
+  std::vector<Parts> recipes(sample.plans());
+  std::set<Parts> taken;
+  for (const auto& [weight, misses, plan, recipe] : order) {
+    if (recipes[plan].empty() && taken.insert(recipe).second) recipes[plan] = recipe;
+  }
+  return recipes;
+}
+
+inline Ranking rank_recipes(const PricedActions& actions, const std::vector<Parts>& recipes, const Evidence& evidence) {
+  Ranking ranking{affordable_plans(evidence), BitRows{0, evidence.width()}};
+  std::erase_if(ranking.plans, [&](std::size_t plan) { return recipes[plan].empty(); });
+  std::ranges::stable_sort(ranking.plans, {}, [&](std::size_t plan) { return actions.cost(recipes[plan]); });
+  for (const std::size_t plan : ranking.plans) ranking.serves.push_back(actions.serves().union_of(recipes[plan]));
+  return ranking;
+}
+
+/// Nothing if too few plans are known well.
+inline std::optional<Ranking> factor_plans(const Sample& sample, const Evidence& evidence, const LearnOptions& options) {
+  const std::vector<std::size_t> trusted = trusted_plans(evidence);
+  if (trusted.size() < 8) return std::nullopt;
+  BitRows covers{0, evidence.width()};
+  for (const std::size_t plan : trusted) covers.push_back(evidence.seen[plan]);
+  BitRows serves = ActionSearch{covers}.run(options.seed);
+  add_whole_plans(serves, trusted, evidence);
+
+  PricedActions actions = priced_by_size(serves);
+  CostFit fit;
+  for (int round = 0; round < 4; ++round) {
+    require_running(options.stop);
+    std::vector<Parts> recipes(sample.plans());
+    for (const std::size_t plan : trusted) recipes[plan] = actions.cover(evidence.seen[plan], evidence.seen[plan]);
+    actions = fit_costs(actions, recipes, evidence, fit);
+  }
+  Ranking ranking = rank_recipes(actions, vote_recipes(actions, sample, evidence), evidence);
+  if (ranking.plans.empty()) return std::nullopt;
+  return ranking;
+}
+
+}  // namespace recourse::detail::learned

@@ -1,0 +1,231 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <optional>
+#include <set>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "recourse/learned/augment.hpp"
+#include "recourse/learned/generator.hpp"
+
+namespace recourse {
+namespace detail::learned {
+
+inline void validate(const LearnOptions& options) {
+  const auto require = [](bool holds, const char* field, double value, const char* rule) {
+    if (!holds) fail(field, " is ", value, "; it must be ", rule);
+  };
+  const double share = options.validation_share.value_or(0.1);
+  require(share > 0 && share < 1, "validation_share", share, "above 0 and below 1");
+  require(options.neighbours >= 1 && options.neighbours <= Nearest::most_neighbours, "neighbours",
+          real(options.neighbours), "from 1 to 1000");
+  require(options.network.work > 0, "network.work", options.network.work, "above 0");
+  require(options.threads >= 0, "threads", options.threads, "at least 0");
+}
+
+inline void validate_parts(const History& history) {
+  if (history.kind == PlanKind::discrete && history.actions.empty()) {
+    fail("a discrete history needs the actions and their effects");
+  }
+  if (history.kind == PlanKind::id || history.actions.empty()) return;
+  Names actions;
+  for (const NamedAction& action : history.actions) actions.add(action.name);
+  for (std::size_t row = 0; row < history.size(); ++row) {
+    within({}, text("row ", row), [&] {
+      for (const PlanPart& part : parse_plan(history.plans[row])) {
+        if (!part.value) static_cast<void>(actions.at(part.name, "action"));
+      }
+    });
+  }
+}
+
+inline void validate(const History& history) {
+  require_plan_each(history);
+  if (history.size() == 0) fail("the history is empty: there is nobody to learn from");
+  if (history.features.empty()) fail("the history has no features");
+  Names names;
+  for (const Feature& feature : history.features) {
+    if (!names.add(feature.name)) fail("the history names the feature '", feature.name, "' twice");
+    if (feature.levels.size() != feature.numbers.size()) fail("'", feature.name, "' needs a number for each level");
+  }
+  for (std::size_t row = 0; row < history.size(); ++row) {
+    within({}, text("row ", row), [&] {
+      require_person(history.features, history.people[row]);
+      if (history.plans[row].empty()) fail("the plan is empty");
+    });
+  }
+  validate_parts(history);
+  const std::vector<std::string> plans = canonical_plans(history);
+  if (std::ranges::count(plans, plans[0]) == std::ssize(plans)) {
+    fail("everyone in the history has the same plan, '", plans[0], "'; learning needs at least two");
+  }
+  if (Encoder{history}.size() == 0) fail("the history has no values: every cell is missing");
+}
+
+/// The ways to fit a predictor. All but the first two are `inferred`.
+enum class Fit { network, nearest, covers, hidden_actions, named_actions, intervals };
+
+/// Fits predictors to one history, sharing what they have in common.
+class Fitter {
+ public:
+  Fitter(History history, const LearnOptions& options) : history_{std::move(history)}, options_{options} {
+    const Augmentation& more = options.augmentation;
+    if (more.copies > 0 || more.min_frequency > 0) history_ = augment(history_, more, options.seed);
+    sample_.emplace(history_);
+  }
+  Fitter(const Fitter&) = delete;
+  Fitter& operator=(const Fitter&) = delete;
+
+  [[nodiscard]] const Sample& sample() const { return *sample_; }
+
+  /// Nothing if the history does not suit this way.
+  std::optional<Predictor> fit(Fit way, const History& validation) {
+    require_running(options_.stop);
+    if (way == Fit::network) return PlanNetwork{sample(), validation, options_};
+    if (way == Fit::nearest) return Nearest{sample(), options_.neighbours};
+    if (way == Fit::intervals) {
+      const std::size_t inputs = Encoder{history_}.size();
+      if (inputs == 0 || inputs > Intervals::most_inputs) return std::nullopt;
+      return Intervals{sample()};
+    }
+    if (!needs_) evidence_.emplace(sample(), needs_.emplace(sample()));
+    if (way == Fit::covers) return CoverList{*needs_, order_plans(*evidence_), sample(), *evidence_, true};
+    if (needs_->size() == 0 || needs_->size() > most_factored_needs) return std::nullopt;
+    if (way == Fit::named_actions) {
+      if (history_.kind == PlanKind::id || sample().book.parts.size() > most_priced) return std::nullopt;
+      return Composer{*needs_, sample(), *evidence_, options_};
+    }
+    std::optional<Ranking> ranking = factor_plans(sample(), *evidence_, options_);
+    if (!ranking) return std::nullopt;
+    return CoverList{*needs_, std::move(*ranking), sample(), *evidence_, false};
+  }
+
+ private:
+  History history_;
+  const LearnOptions& options_;
+  std::optional<Sample> sample_;
+  std::optional<Needs> needs_;
+  std::optional<Evidence> evidence_;
+};
+
+/// Tries ways of fitting on the training people, and keeps the one that does best on the validation people.
+class Contest {
+ public:
+  Contest(HistorySplit split, const LearnOptions& options)
+      : options_{options},
+        validation_{std::move(split.test)},
+        wanted_{canonical_plans(validation_)},
+        fitter_{std::move(split.training), options} {}
+
+  void run() {
+    const bool any = options_.method == LearnMethod::automatic;
+    if (any || options_.method == LearnMethod::inferred) {
+      enter(Fit::intervals, "a direction and intervals");
+      const double by_intervals = accuracy();
+      const double by_covers = enter(Fit::covers, "what each plan serves");
+      // Actions sharpen covers, but do not rescue a history that covers fit far worse than a line does.
+      if (by_covers >= by_intervals / 2) {
+        enter(Fit::named_actions, "what each action serves");
+        enter(Fit::hidden_actions, "the actions behind the plans");
+      }
+    }
+    if (options_.method == LearnMethod::nearest || (any && accuracy() < 0.95 * reachable())) {
+      enter(Fit::nearest, "the nearest people");
+    }
+    if (options_.method == LearnMethod::network || (any && network_may_pay())) enter(Fit::network, "a network");
+  }
+
+  /// The winner, fitted again to the whole history, unless it is a network that took long.
+  Generator finish(const History& history) && {
+    std::ranges::stable_partition(trials_, [&](const MethodTrial& a) { return a.method == method_of(*best_); });
+    const double scale = std::min(1.0, (real(score_.correct) + 1) / (confidence_ + 1));
+    if (way_ != Fit::network || PlanNetwork::work(fitter_.sample(), options_) <= little_work) {
+      if (options_.progress) options_.progress("fitting the best to everyone");
+      Fitter whole{history, options_};
+      if (std::optional<Predictor> predictor = whole.fit(way_, History{})) {
+        return Generator{{history.features, whole.sample().book, trials_, scale, std::move(*predictor)}};
+      }
+    }
+    return Generator{{history.features, fitter_.sample().book, trials_, scale, std::move(*best_)}};
+  }
+
+ private:
+  static constexpr double little_work = 3e11;  // some seconds
+
+  [[nodiscard]] double accuracy() const { return best_ ? score_.share() : 0; }
+
+  /// The share of the validation people whose plan is among the training people's.
+  [[nodiscard]] double reachable() const {
+    const PlanBook& book = fitter_.sample().book;
+    std::set<std::string> known;
+    for (const Parts& plan : book.plans) known.insert(book.spell(plan));
+    const auto count = std::ranges::count_if(wanted_, [&](const std::string& plan) { return known.contains(plan); });
+    return static_cast<double>(count) / real(wanted_.size());
+  }
+
+  [[nodiscard]] bool network_may_pay() const {
+    const double work = PlanNetwork::work(fitter_.sample(), options_);
+    return std::isfinite(work) && accuracy() < (work <= little_work ? 0.99 : 0.95) * reachable();
+  }
+
+  /// Returns its accuracy. Of equals, the first stays.
+  double enter(Fit way, std::string_view name) {
+    if (options_.progress) options_.progress(text("trying ", name));
+    std::optional<Predictor> predictor = fitter_.fit(way, validation_);
+    if (!predictor) return 0;
+    const PlanBook& book = fitter_.sample().book;
+    Accuracy score;
+    double confidence = 0;
+    for (const std::vector<Guess>& guesses : rank_all(*predictor, book, validation_.people, 1)) {
+      score.count(book.spell(guesses[0].parts) == wanted_[score.people]);
+      confidence += guesses[0].confidence;
+    }
+    if (options_.progress) options_.progress(text(name, ": ", score.correct, " of ", score.people, " right"));
+    if (trials_.empty() || trials_.back().method != method_of(*predictor)) trials_.push_back({method_of(*predictor), score});
+    if (score.correct > trials_.back().accuracy.correct) trials_.back().accuracy = score;
+    if (!best_ || score.correct > score_.correct) {
+      best_ = std::move(predictor);
+      way_ = way;
+      score_ = score;
+      confidence_ = confidence;
+    }
+    return score.share();
+  }
+
+  const LearnOptions& options_;
+  History validation_;
+  std::vector<std::string> wanted_;
+  Fitter fitter_;
+  std::vector<MethodTrial> trials_;
+  std::optional<Predictor> best_;
+  Fit way_ = Fit::covers;
+  Accuracy score_;
+  double confidence_ = 0;  ///< Summed over the validation people.
+};
+
+/// At least one person on each side, and by default at most 10,000 held out, who pin an accuracy down to a point.
+inline double validation_share(std::size_t people, const LearnOptions& options) {
+  const double count = real(people);
+  const double usual = std::min({0.2 * count, std::max(1000.0, 0.1 * count), 10'000.0});
+  return std::clamp(options.validation_share ? *options.validation_share * count : usual, 1.0, count - 1) / count;
+}
+
+}  // namespace detail::learned
+
+/// Learns to suggest the plans that a history gave. The same history and options give the same generator, and the
+/// work is bounded by counts, never by the clock. Throws `Error` for a history that is empty, has a single plan or
+/// names an unknown action, for training that diverges, and when cancelled.
+inline Generator learn(const History& history, const LearnOptions& options = {}) {
+  using namespace detail::learned;
+  validate(options);
+  validate(history);
+  Contest contest{split_history(history, validation_share(history.size(), options), options.seed), options};
+  contest.run();
+  return std::move(contest).finish(history);
+}
+
+}  // namespace recourse

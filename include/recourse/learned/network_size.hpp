@@ -1,0 +1,70 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <vector>
+
+#include "recourse/learned/encoder.hpp"
+#include "recourse/learned/options.hpp"
+#include "recourse/nn/architecture.hpp"
+#include "recourse/nn/minimize.hpp"
+
+namespace recourse::detail::learned {
+
+struct NetworkSize {
+  nn::Architecture architecture;
+  nn::TrainingOptions training;
+  double work = 0;  ///< Infinite if the network is out of reach.
+};
+
+/// A multiply and an add per weight going forward, and twice that going back.
+inline double epoch_work(const nn::Architecture& shape, std::size_t rows) {
+  return 6 * static_cast<double>(nn::detail::count_numbers(shape)) * real(rows);
+}
+
+/// The widest layers that the history can fill and that still leave `work` for enough epochs.
+inline void choose_widths(nn::Architecture& shape, const Sample& sample, double work) {
+  constexpr double enough_epochs = 30;
+  for (const nn::Index width : {256, 192, 128, 96, 64}) {
+    shape.hidden = {width, width};
+    if (sample.book.kind == PlanKind::discrete) shape.hidden = {width, width * 3 / 4, width};
+    const bool filled = signed_size(sample.size()) >= 8 * width;
+    if (filled && enough_epochs * epoch_work(shape, sample.size()) <= work) return;
+  }
+}
+
+/// Fills in what the options leave unset. It depends on counts alone, never on the clock.
+inline NetworkSize size_network(const Sample& sample, std::size_t inputs, std::size_t outputs,
+                                const LearnOptions& options) {
+  constexpr double most_cells = 2.5e8;  // floats of inputs and targets: 1 GB
+  constexpr double most_epochs = 200;
+  const NetworkOptions& asked = options.network;
+  const bool softmax = sample.book.kind == PlanKind::id;
+  const std::size_t rows = sample.size();
+  nn::Architecture shape{.inputs = signed_size(inputs),
+                         .outputs = signed_size(outputs),
+                         .output = softmax ? nn::Output::softmax : nn::Output::sigmoid,
+                         .dropout = static_cast<float>(asked.dropout.value_or(rows < 2000 ? 0.2 : 0)),
+                         .batch_norm = asked.batch_norm && rows > 1};
+  for (const std::size_t width : asked.hidden) shape.hidden.push_back(signed_size(width));
+  if (shape.hidden.empty()) choose_widths(shape, sample, asked.work);
+  nn::detail::validate(shape);
+
+  const double affordable = std::floor(asked.work / epoch_work(shape, rows));
+  nn::TrainingOptions training{
+      .epochs = asked.epochs.value_or(static_cast<int>(std::clamp(affordable, 1.0, most_epochs))),
+      .batch_size = signed_size(asked.batch_size.value_or(std::clamp<std::size_t>(rows / 16, 32, 256))),
+      .learning_rate = asked.learning_rate,
+      .penalty = {.l2 = asked.l2},
+      .patience = asked.patience,
+      .seed = options.seed,
+      .threads = options.threads,
+      .stop = options.stop};
+  if (asked.anneal) training.schedule = nn::warm_cosine;
+  const bool fits = real(rows) * real(inputs + (softmax ? 0 : outputs)) <= most_cells;
+  const double work = training.epochs * epoch_work(shape, rows);
+  return {shape, training, fits && (asked.epochs || affordable >= 1) ? work : infinity};
+}
+
+}  // namespace recourse::detail::learned
