@@ -99,7 +99,7 @@ inline Verdict check(const Problem& problem, Values person, const Plan& plan, co
   detail::Checker checker{spec};
   checker.load(person);
   Verdict verdict{.approved_before = checker.approved(),
-                  .probability_before = detail::Checker::probability(checker.score_before())};
+                  .probability_before = spec.probability(checker.score_before())};
   verdict.plan.actions = detail::gather(spec, plan.actions);
 
   std::vector<double> then(person.begin(), person.end());

@@ -6,7 +6,9 @@
 #include <ranges>
 #include <string_view>
 #include <utility>
+#include <vector>
 
+#include "recourse/core/detail/categories.hpp"
 #include "recourse/core/detail/checker.hpp"
 #include "recourse/core/detail/conflicts.hpp"
 
@@ -36,7 +38,8 @@ class Problem {
  public:
   template <Classifier Model>
   Problem(Model model, Catalog catalog, Rules rules = {}) {
-    detail::Scorer scorer = detail::make_scorer(std::move(model), rules.target.good_class);
+    detail::adopt_categories(rules, detail::categories_of(model));
+    detail::Scorer scorer = detail::make_scorer(std::move(model), rules.target);
     spec_ = std::make_shared<const detail::Spec>(std::move(scorer), std::move(catalog), std::move(rules));
     detail::refuse_conflicts(*spec_);
   }
@@ -56,14 +59,25 @@ class Problem {
   /// An action's place in the catalog. Throws and suggests the nearest name.
   [[nodiscard]] std::size_t action(std::string_view name) const { return spec_->bound.names.at(name, "action"); }
 
-  /// False if the model answers only yes or no; its probabilities are then 1 or 0.
+  /// False if the model answers yes or no, or with a score; its probabilities are then 1 or 0.
   [[nodiscard]] bool graded() const { return spec_->scorer.graded; }
 
   /// Of the good outcome. Throws for a person who cannot be scored.
   [[nodiscard]] double probability(Values person) const {
     detail::Checker checker{*spec_};
     checker.load(person);
-    return detail::Checker::probability(checker.score_before());
+    return spec_->probability(checker.score_before());
+  }
+
+  /// The probability of every class, or the one score of a scorecard or a regression. Throws likewise.
+  [[nodiscard]] std::vector<double> predict(Values person) const {
+    detail::Checker checker{*spec_};
+    checker.load(person);
+    std::vector<double> inputs;
+    for (const detail::Input& input : spec_->inputs) {
+      inputs.push_back(spec_->input_value(input, checker.before()[input.feature]));
+    }
+    return spec_->scorer.predict(inputs);
   }
 
  private:

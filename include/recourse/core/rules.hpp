@@ -24,6 +24,8 @@ struct Target {
   std::size_t good_class = 1;
   double probability = 0.5;  ///< Approved means strictly above this.
   double margin = 1e-4;      ///< A plan must clear the cut-off by this much in log-odds.
+  /// The cut-off of a scorecard or a regression, which has no probability. The margin is then in its units.
+  std::optional<double> score = {};
 };
 
 /// An allowed move between two levels. With a cost, the person can make it on its own at that price.
@@ -57,6 +59,7 @@ struct FeatureRules {
   Weights sum;                   ///< Makes it follow this weighted sum of other features.
   std::optional<Ratio> ratio;    ///< Makes it follow this ratio.
   std::string origin;
+  bool unlisted_is_missing = false;  ///< Not a key: set for a model that scores unknown names as missing.
 };
 
 /// min <= sum of weight * final value <= max

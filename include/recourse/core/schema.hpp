@@ -21,6 +21,7 @@ struct Feature {
   std::vector<std::string> levels;  ///< Of a category or ordinal.
   std::vector<double> numbers;      ///< What stands for each level.
   bool derived = false;             ///< Follows a sum or ratio, so a person may leave it missing.
+  bool unlisted_is_missing = false;
 
   [[nodiscard]] bool has_levels() const { return !levels.empty(); }
 
@@ -29,26 +30,39 @@ struct Feature {
     return static_cast<std::size_t>(std::ranges::find(numbers, number) - numbers.begin());
   }
 
-  /// The number for a value. A level is matched exactly, else by letter case aside, else as a number.
+  /// The place of the level with this name: matched exactly, else by letter case aside, else as a number.
+  [[nodiscard]] std::optional<std::size_t> match(const std::string& words) const {
+    auto found = std::ranges::find(levels, words);
+    if (found == levels.end()) {
+      const std::optional<double> number = detail::to_number(words);
+      const auto loose = [&](const std::string& level) {
+        return detail::equal_but_case(level, words) || (number && detail::to_number(level) == number);
+      };
+      if (std::ranges::count_if(levels, loose) != 1) return std::nullopt;
+      found = std::ranges::find_if(levels, loose);
+    }
+    return static_cast<std::size_t>(found - levels.begin());
+  }
+
+  /// The number for a value.
   [[nodiscard]] double encode(const Value& value) const {
     if (value.is_number() && (!has_levels() || is_missing(value.number()))) return value.number();
     const std::string words = value.text();
-    const std::optional<double> number = detail::to_number(words);
     if (!has_levels()) {
+      const std::optional<double> number = detail::to_number(words);
       if (!number) detail::fail("'", name, "' takes a number, not '", words, "'");
       return *number;
     }
-    const auto loose = [&](const std::string& level) {
-      return detail::equal_but_case(level, words) || (number && detail::to_number(level) == number);
-    };
-    auto found = std::ranges::find(levels, words);
-    if (found == levels.end() && std::ranges::count_if(levels, loose) == 1) {
-      found = std::ranges::find_if(levels, loose);
-    }
-    if (found == levels.end()) {
+    const auto found = match(words);
+    if (!found) {
       detail::fail("'", words, "' is not among the values of '", name, "'", detail::suggest(words, levels));
     }
-    return numbers[static_cast<std::size_t>(found - levels.begin())];
+    return numbers[*found];
+  }
+
+  /// `encode`, for a value that a person already has.
+  [[nodiscard]] double admit(const Value& value) const {
+    return unlisted_is_missing && !match(value.text()) ? missing : encode(value);
   }
 
   /// The level's name, or the number in its shortest exact form; empty when missing.
@@ -101,7 +115,7 @@ class Schema {
     for (const auto& [name, value] : values) {
       const std::size_t feature = index(name);
       if (feature >= size_) detail::fail("'", name, "' is read from its columns: give those instead");
-      out[feature] = features_[feature].encode(value);
+      out[feature] = features_[feature].admit(value);
     }
     return out;
   }
@@ -150,6 +164,7 @@ class Schema {
     const auto found = rules.features.find(name);
     const FeatureRules own = found == rules.features.end() ? FeatureRules{} : found->second;
     Feature feature{.name = name, .derived = !own.sum.empty() || own.ratio};
+    feature.unlisted_is_missing = own.unlisted_is_missing;
     const bool lists = !own.values.empty() || !own.codes.empty();
     Type usual = feature.derived ? Type::real : rules.defaults.type.value_or(Type::real);
     if (lists && usual != Type::ordinal) usual = Type::category;

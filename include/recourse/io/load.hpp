@@ -67,6 +67,7 @@ template <Classifier M>
 Loaded load(M model, RulesFile rules, const Paths& paths) {
   std::vector<std::string> features;
   for (const auto& name : model.features()) features.emplace_back(name);
+  detail::adopt_categories(rules.rules, detail::categories_of(model));
   Schema schema{features, rules.rules};
   CsvFile file = open_people(paths.people, schema, rules);
   detail::check_mentions(rules, features, schema, file);

@@ -52,8 +52,8 @@ inline double cell_value(const io::CsvFile& file, const Feature& feature, std::s
   if (level != feature.levels.end())
     return feature.numbers[static_cast<std::size_t>(level - feature.levels.begin())];
   if (is_blank(cell)) return missing;
-  if (to_local_number(cell)) return feature.encode(file.number(cell));
-  return feature.encode(printable(unguarded(cell)));
+  if (to_local_number(cell)) return feature.admit(file.number(cell));
+  return feature.admit(printable(unguarded(cell)));
 }
 
 }  // namespace detail

@@ -233,7 +233,7 @@ class RulesReader {
 
   void get(Entry entry, Target& out) {
     read_table(entry, {into("class", out.good_class), into("probability", out.probability),
-                       into("margin", out.margin)});
+                       into("margin", out.margin), into("score", out.score)});
   }
 
   void get(Entry entry, io::CatalogOptions& out) {

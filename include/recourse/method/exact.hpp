@@ -107,7 +107,7 @@ class Exact {
     } catch (const Error& error) {
       return {.status = Status::invalid_input, .message = error.what()};
     }
-    result.probability_before = detail::Checker::probability(search->checker.score_before());
+    result.probability_before = state_->prepared.spec.probability(search->checker.score_before());
     if (search->checker.approved()) {
       result.status = Status::approved;
       return result;

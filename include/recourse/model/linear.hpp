@@ -14,15 +14,23 @@
 
 namespace recourse {
 
-/// Logistic regression, in the person's own units.
+/// Logistic regression, or linear regression against a cut-off, in the person's own units. An input named
+/// `housing=own` is 1 for that category and 0 for the others.
 class LinearModel {
  public:
   LinearModel(std::vector<std::string> features, std::vector<double> weights, double intercept)
-      : features_{std::move(features)}, form_{std::move(weights), intercept} {
+      : LinearModel{std::move(features), LinearForm{std::move(weights), intercept}, LinkFunction::log_odds, {}} {}
+
+  LinearModel(std::vector<std::string> features, LinearForm form, LinkFunction link, std::vector<Categories> categories)
+      : features_{std::move(features)}, form_{std::move(form)}, link_{link}, categories_{std::move(categories)} {
+    if (link != LinkFunction::log_odds && !detail::is_score(link)) {
+      detail::fail("a linear model gives log-odds or a score");
+    }
+    if (!form_.fills.empty() && form_.fills.size() != features_.size()) detail::fail("give one fill per weight");
     if (features_.size() != form_.weights.size()) {
       detail::fail("the model has ", features_.size(), " features but ", form_.weights.size(), " weights");
     }
-    if (!std::isfinite(intercept)) detail::fail("the intercept must be a finite number");
+    if (!std::isfinite(form_.intercept)) detail::fail("the intercept must be a finite number");
     for (std::size_t i = 0; i < features_.size(); ++i) {
       if (!std::isfinite(form_.weights[i])) detail::fail("the weight of '", features_[i], "' is not finite");
     }
@@ -30,12 +38,21 @@ class LinearModel {
 
   [[nodiscard]] const std::vector<std::string>& features() const { return features_; }
   [[nodiscard]] const LinearForm& linear_form() const { return form_; }
+  [[nodiscard]] const std::vector<Categories>& categories() const { return categories_; }
+  [[nodiscard]] LinkFunction link() const { return link_; }
+  [[nodiscard]] static std::size_t classes() { return 2; }
 
-  /// NaN if a value is missing.
+  /// The weighted sum, which for a regression is its output. NaN if a value is missing and has no fill.
   [[nodiscard]] double log_odds(Values x) const {
     if (x.size() != features_.size()) detail::fail("expected ", features_.size(), " values, not ", x.size());
-    return std::inner_product(x.begin(), x.end(), form_.weights.begin(), form_.intercept);
+    double sum = std::inner_product(x.begin(), x.end(), form_.weights.begin(), form_.intercept);
+    if (!is_missing(sum) || form_.fills.empty()) return sum;
+    sum = form_.intercept;
+    for (std::size_t i = 0; i < x.size(); ++i) sum += form_.weights[i] * (is_missing(x[i]) ? form_.fills[i] : x[i]);
+    return sum;
   }
+
+  [[nodiscard]] double lead(Values x, std::size_t target) const { return target == 1 ? log_odds(x) : -log_odds(x); }
 
   [[nodiscard]] double probability(Values x) const { return detail::sigmoid(log_odds(x)); }
 
@@ -47,6 +64,8 @@ class LinearModel {
  private:
   std::vector<std::string> features_;
   LinearForm form_;
+  LinkFunction link_;
+  std::vector<Categories> categories_;
 };
 
 }  // namespace recourse

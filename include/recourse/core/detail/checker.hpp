@@ -57,7 +57,7 @@ class Checker {
     if (!valid_ && reasons == nullptr) return false;
     list_changes(plan);
     if (defined_) score_after_ = spec_->score(after_, inputs_);
-    plan.probability = probability(score_after_);
+    plan.probability = spec_->probability(score_after_);
     return valid_;
   }
 
@@ -274,7 +274,7 @@ class Checker {
 
   [[nodiscard]] std::string refusal() const {
     if (is_missing(score_after_)) return "the model cannot score the outcome";
-    if (!spec_->scorer.graded) return "the model still refuses";
+    if (!spec_->scorer.graded && score_after_ <= spec_->cutoff) return "the model still refuses";
     if (score_after_ > spec_->cutoff) return text("it clears the cut-off by less than the margin, ", spec_->rules.target.margin);
     return text("the model still refuses: the probability is ", std::round(probability(score_after_) * 1e6) / 1e6,
                 ", and must be above ", spec_->rules.target.probability);

@@ -15,11 +15,14 @@
 namespace recourse::detail {
 
 /// A user's classifier as plain data. A score is the log-odds of the good class: infinite for a yes or no, NaN
-/// where the model cannot tell.
+/// where the model cannot tell. For a scorecard or a regression it is the output less `cut`, negated for class 0.
 struct Scorer {
   std::vector<std::string> features;
   std::function<double(Values)> score;
   bool graded = true;
+  std::optional<double> cut;  ///< The cut-off of a model that gives a score, on the scale of its output.
+  /// A probability per class, or the one score.
+  std::function<std::vector<double>(Values)> predict;
   std::optional<LinearForm> linear;  ///< Of the score.
   std::optional<std::vector<double>> thresholds;
 };
@@ -27,7 +30,9 @@ struct Scorer {
 template <Classifier Model>
 double score_of(const Model& model, Values x, std::size_t good_class) {
   const double sign = good_class == 1 ? 1 : -1;
-  if constexpr (GivesProbabilities<Model>) {
+  if constexpr (Linked<Model>) {
+    return model.lead(x, good_class);
+  } else if constexpr (GivesProbabilities<Model>) {
     double good = 0;
     double others = 0;
     std::size_t count = 0;
@@ -44,12 +49,51 @@ double score_of(const Model& model, Values x, std::size_t good_class) {
 }
 
 template <Classifier Model>
-Scorer make_scorer(Model model, std::size_t good_class) {
+std::vector<double> prediction_of(const Model& model, Values x) {
+  if constexpr (Linked<Model>) {
+    if (model.link() == LinkFunction::score) return {model.lead(x, 1)};
+    if (model.link() == LinkFunction::log_score) return {std::exp(model.lead(x, 1))};
+  }
+  if constexpr (GivesProbabilities<Model>) {
+    std::vector<double> all;
+    for (const auto probability : model.probabilities(x)) all.push_back(probability);
+    return all;
+  } else {
+    return {sigmoid(score_of(model, x, 0)), sigmoid(score_of(model, x, 1))};
+  }
+}
+
+/// The cut-off on the scale of the model's output, if it gives a score.
+template <Classifier Model>
+std::optional<double> cut_of(const Model& model, const Target& target) {
+  LinkFunction link = LinkFunction::log_odds;
+  if constexpr (Linked<Model>) {
+    link = model.link();
+    if (target.good_class >= model.classes()) {
+      fail("the target is class ", target.good_class, ", but the model has ", model.classes(), " classes");
+    }
+  }
+  if (!is_score(link)) {
+    if (target.score) fail("[target] score is for scorecards and regressions; this model takes probability");
+    return std::nullopt;
+  }
+  if (!target.score || target.probability != Target{}.probability) {
+    fail("the model gives a score, not a probability: give its cut-off as [target] score");
+  }
+  const double cut = link == LinkFunction::score ? *target.score : std::log(*target.score);
+  if (!std::isfinite(cut)) fail("the target score ", *target.score, " is not one that the model can give");
+  return cut;
+}
+
+template <Classifier Model>
+Scorer make_scorer(Model model, const Target& target) {
+  const std::size_t good_class = target.good_class;
   if (!GivesProbabilities<Model> && good_class > 1) {
     fail("the target is class ", good_class, ", but the model has only the classes 0 and 1");
   }
   Scorer scorer;
-  scorer.graded = GivesProbabilities<Model> || GivesLogOdds<Model> || GivesProbability<Model>;
+  scorer.cut = cut_of(model, target);
+  scorer.graded = !scorer.cut && (GivesProbabilities<Model> || GivesLogOdds<Model> || GivesProbability<Model>);
   for (const auto& name : model.features()) scorer.features.emplace_back(name);
   if constexpr (LinearClassifier<Model>) {
     LinearForm form = model.linear_form();
@@ -58,6 +102,8 @@ Scorer make_scorer(Model model, std::size_t good_class) {
       if (!std::isfinite(weight)) fail("the weights of the linear form must be finite");
       if (good_class == 0) weight = -weight;
     }
+    if (!form.fills.empty() && form.fills.size() != form.weights.size()) fail("give one fill per weight");
+    form.intercept -= scorer.cut.value_or(0);
     if (good_class == 0) form.intercept = -form.intercept;
     if (good_class <= 1) scorer.linear = std::move(form);
   } else if constexpr (ThresholdClassifier<Model>) {
@@ -66,9 +112,10 @@ Scorer make_scorer(Model model, std::size_t good_class) {
     if (thresholds.size() != scorer.features.size()) fail("the model needs one threshold per feature");
     if (good_class == 1) scorer.thresholds = std::move(thresholds);
   }
-  scorer.score = [held = std::make_shared<const Model>(std::move(model)), good_class](Values x) {
-    return score_of(*held, x, good_class);
-  };
+  const auto held = std::make_shared<const Model>(std::move(model));
+  const double offset = (good_class == 1 ? 1 : -1) * scorer.cut.value_or(0);
+  scorer.score = [held, good_class, offset](Values x) { return score_of(*held, x, good_class) - offset; };
+  scorer.predict = [held](Values x) { return prediction_of(*held, x); };
   return scorer;
 }
 
@@ -76,6 +123,7 @@ Scorer make_scorer(Model model, std::size_t good_class) {
 struct Input {
   std::size_t feature = 0;
   std::vector<double> table;
+  double fill = missing;  ///< What a linear model takes for a missing value.
 };
 
 inline std::vector<Input> bind_inputs(const Scorer& scorer, const Schema& schema, const Rules& rules) {
@@ -83,6 +131,7 @@ inline std::vector<Input> bind_inputs(const Scorer& scorer, const Schema& schema
   for (const std::string& name : scorer.features) {
     const std::size_t sign = schema.find(name) ? name.size() : name.find('=');
     Input& input = inputs.emplace_back(Input{schema.index(name.substr(0, sign))});
+    if (scorer.linear && !scorer.linear->fills.empty()) input.fill = scorer.linear->fills[inputs.size() - 1];
     const Feature& feature = schema[input.feature];
     const auto own = rules.features.find(feature.name);
     const FeatureRules& given = own != rules.features.end() ? own->second : rules.defaults;
@@ -90,7 +139,9 @@ inline std::vector<Input> bind_inputs(const Scorer& scorer, const Schema& schema
     within(given.origin, "model input '" + name + "'", [&] {
       if (sign < name.size()) {
         input.table.assign(feature.levels.size(), 0);
-        input.table[place(name.substr(sign + 1))] = 1;
+        const std::string level = name.substr(sign + 1);
+        const bool left_out = !feature.match(level) && std::ranges::count(given.codes, level) != 0;
+        if (!left_out) input.table[place(level)] = 1;
       } else if (feature.has_levels()) {
         const bool lists = !given.values.empty() || !given.codes.empty();
         const std::vector<std::string>& codes = lists ? given.codes : rules.defaults.codes;

@@ -93,14 +93,15 @@ class Spec {
 
   void require_inputs(Values x) const {
     for (const Input& input : inputs) {
-      if (is_missing(x[input.feature])) {
+      if (is_missing(x[input.feature]) && is_missing(input.fill)) {
         fail("'", schema[input.feature].name, "' is missing, and the model cannot score a person without it");
       }
     }
   }
 
   [[nodiscard]] double input_value(const Input& input, double value) const {
-    return input.table.empty() || is_missing(value) ? value : input.table[schema[input.feature].position(value)];
+    if (is_missing(value)) return input.fill;
+    return input.table.empty() ? value : input.table[schema[input.feature].position(value)];
   }
 
   /// Asks the real model.
@@ -109,6 +110,12 @@ class Spec {
     scratch.clear();
     for (const Input& input : inputs) scratch.push_back(input_value(input, x[input.feature]));
     return scorer.score(scratch);
+  }
+
+  /// Of the good outcome; 1 or 0 for a model that has no probabilities.
+  [[nodiscard]] double probability(double score) const {
+    if (scorer.graded || is_missing(score)) return sigmoid(score);
+    return score > cutoff ? 1 : 0;
   }
 
   /// The terms for one person: the shared ones, or `own` once the request's differences are put in it.
@@ -166,7 +173,8 @@ class Spec {
   }
 
   void bind_target() {
-    const auto [good_class, probability, margin] = rules.target;
+    const double probability = rules.target.probability;
+    const double margin = rules.target.margin;
     if (!(probability > 0 && probability < 1)) {
       fail("the target probability must lie between 0 and 1, not ", probability);
     }

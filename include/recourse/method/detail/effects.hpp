@@ -83,6 +83,7 @@ class UnitEffect {
  private:
   void clear(Values before) {
     before_ = before;
+    filled_.clear();
     std::ranges::fill(own_, 0);
     for (const std::size_t f : spec_->levelled) steps_[f] = 0;
   }
@@ -93,7 +94,11 @@ class UnitEffect {
 
   /// Rows that need the value of a missing feature are off, so setting one only has to show as a change.
   void set(std::size_t f, double coordinate) {
-    if (is_missing(before_[f])) own_[f] = 1;
+    if (is_missing(before_[f])) {
+      own_[f] = 1;
+      const Feature& feature = spec_->schema[f];
+      filled_.push_back({f, feature.has_levels() ? feature.numbers[static_cast<std::size_t>(coordinate)] : coordinate});
+    }
     add(f, tidy(coordinate - spec_->coordinate(f, before_[f]), std::abs(coordinate)));
   }
 
@@ -128,6 +133,10 @@ class UnitEffect {
 
   [[nodiscard]] double input(std::size_t i) const {
     const Input& input = spec_->inputs[i];
+    if (is_missing(before_[input.feature])) {
+      const auto given = std::ranges::find(filled_, input.feature, &Term::feature);
+      return given == filled_.end() ? 0 : spec_->input_value(input, given->amount) - input.fill;
+    }
     if (input.table.empty()) return total_[input.feature];
     return spec_->input_value(input, level_after(input.feature)) - spec_->input_value(input, before_[input.feature]);
   }
@@ -145,6 +154,7 @@ class UnitEffect {
   std::vector<double> own_;    ///< The change in each coordinate, before anything follows.
   std::vector<double> total_;  ///< The change in each value.
   std::vector<double> steps_;
+  std::vector<Term> filled_;  ///< The values that missing features are set to.
 };
 
 }  // namespace recourse::detail

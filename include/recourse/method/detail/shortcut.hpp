@@ -37,7 +37,8 @@ class Shortcut {
       return !action.subtracts && action.revokes.empty() && action.scales.empty() && action.sets.empty() &&
              std::ranges::all_of(action.adds, [](const Term& term) { return term.amount > 0; });
     };
-    if (!std::ranges::all_of(actions, on_numbers)) return;
+    const auto imputed = [](const Input& input) { return input.table.empty() && !is_missing(input.fill); };
+    if (!std::ranges::all_of(actions, on_numbers) || std::ranges::any_of(spec.inputs, imputed)) return;
     if (spec.scorer.linear && std::ranges::all_of(actions, &BoundAction::additive)) prepare_knapsack();
     if (spec.scorer.thresholds && std::ranges::all_of(actions, only_raises)) prepare_cover();
   }
