@@ -5,6 +5,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <utility>
 #include <vector>
@@ -25,6 +26,8 @@ struct Scorer {
   std::function<std::vector<double>(Values)> predict;
   std::optional<LinearForm> linear;  ///< Of the score.
   std::optional<std::vector<double>> thresholds;
+  /// Of the score, by each of the model's inputs (see `Input`). Empty if the model has none.
+  std::function<void(Values, std::span<double>)> gradient;
 };
 
 template <Classifier Model>
@@ -115,6 +118,9 @@ Scorer make_scorer(Model model, const Target& target) {
   const auto held = std::make_shared<const Model>(std::move(model));
   const double offset = (good_class == 1 ? 1 : -1) * scorer.cut.value_or(0);
   scorer.score = [held, good_class, offset](Values x) { return score_of(*held, x, good_class) - offset; };
+  if constexpr (DifferentiableClassifier<Model>) {
+    scorer.gradient = [held, good_class](Values x, std::span<double> out) { held->gradient(x, good_class, out); };
+  }
   scorer.predict = [held](Values x) { return prediction_of(*held, x); };
   return scorer;
 }
