@@ -1,0 +1,178 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <istream>
+#include <memory>
+#include <numeric>
+#include <ostream>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "recourse/manifold/detail/variational.hpp"
+#include "recourse/nn/minimize.hpp"
+
+namespace recourse {
+
+struct AutoencoderOptions {
+  nn::Index latent = 0;                      ///< 0 for one per modelled column, from 2 to 16.
+  std::vector<nn::Index> hidden = {64, 64};  ///< ELU layers of the encoder, mirrored in the decoder.
+  nn::Index components = 2;                  ///< Of HI-VAE's prior. A VAE has one.
+  double validation_share = 0.1;             ///< Held out to choose the best epoch; at most 4,096 rows.
+  /// Here 0 epochs means as many as make about 15,000 steps, and at most 300.
+  nn::TrainingOptions training = {
+      .epochs = 0, .learning_rate = 3e-3, .schedule = nn::warm_cosine, .patience = 0};
+};
+
+/// A trained VAE or HI-VAE: a `DensityManifold`. It is immutable, and copies share it.
+class Autoencoder {
+ public:
+  /// Kingma and Welling's: a standard normal prior. `rows` has a number per column, and NaN where one is
+  /// missing.
+  static Autoencoder train_vae(std::vector<ManifoldColumn> columns, const nn::Matrix& rows,
+                               AutoencoderOptions options = {}) {
+    options.components = 1;
+    return train(std::move(columns), rows, std::move(options));
+  }
+
+  /// Nazabal et al.'s, with input dropout: the prior is a mixture whose component the decoder also reads.
+  /// With no hidden layers it is the published, affine one.
+  static Autoencoder train_hivae(std::vector<ManifoldColumn> columns, const nn::Matrix& rows,
+                                 AutoencoderOptions options = {}) {
+    if (options.components < 2)
+      detail::fail("components is ", options.components, "; a mixture has at least 2");
+    return train(std::move(columns), rows, std::move(options));
+  }
+
+  [[nodiscard]] const std::vector<ManifoldColumn>& columns() const { return model_->heads.columns(); }
+  [[nodiscard]] nn::Index latent_size() const { return model_->latent_size(); }
+  [[nodiscard]] nn::Index components() const { return model_->components(); }
+
+  /// The posterior mean, under the likeliest component.
+  [[nodiscard]] LatentCode encode(const nn::Matrix& rows) const {
+    const detail::Heads& heads = model_->heads;
+    detail::require_rows(columns(), rows);
+    const nn::Matrix modelled = heads.inputs(rows, false);
+    const nn::Matrix conditions = heads.inputs(rows, true);
+    const nn::Matrix copies = heads.copies(rows);
+    nn::Tape tape;
+    const detail::Variational::Mode mode = model_->mode(tape.constant(modelled), tape.constant(conditions));
+    return {mode.latent.value(), join(mode.given, tape.constant(copies)).value()};
+  }
+
+  [[nodiscard]] nn::Var decode(nn::Var latent, nn::Var context) const {
+    const nn::Index given = model_->given_size();
+    const nn::Var parameters = model_->decoder.logits(join(latent, slice(context, 0, given)));
+    return model_->heads.expect(parameters, slice(context, given, context.cols() - given));
+  }
+
+  /// An estimate of ln p(modelled values | conditioned ones) that draws nothing: the importance weight of the
+  /// posterior's mode, which is exact if the encoder is. Missing values are left out.
+  [[nodiscard]] std::vector<double> log_density(const nn::Matrix& rows) const {
+    constexpr nn::Index batch = 1024;
+    detail::require_rows(columns(), rows);
+    std::vector<double> densities;
+    nn::Tape tape;
+    for (nn::Index first = 0; first < rows.rows(); first += batch) {
+      const nn::Matrix part = rows.middleRows(first, std::min(batch, rows.rows() - first));
+      const nn::Matrix modelled = model_->heads.inputs(part, false);
+      const nn::Matrix conditions = model_->heads.inputs(part, true);
+      tape.clear();
+      model_->add_log_densities({tape.constant(part), tape.constant(modelled), tape.constant(conditions)},
+                                densities);
+    }
+    return densities;
+  }
+
+  /// Use a binary stream. The file holds weights, level names and column statistics, and no person's row.
+  void save(std::ostream& out) const {
+    detail::BinaryWriter writer;
+    model_->heads.save(writer);
+    writer.integer(model_->mixture.has_value());
+    writer.write(out, format);
+    model_->encoder.save(out);
+    model_->decoder.save(out);
+    if (!model_->mixture) return;
+    model_->mixture->chooser.save(out);
+    model_->mixture->means.save(out);
+  }
+
+  static Autoencoder load(std::istream& in) {
+    detail::BinaryReader reader{in, format};
+    detail::Heads heads{reader};
+    const bool mixed = reader.integer(0, 1) == 1;
+    reader.finish();
+    detail::Variational model{std::move(heads), nn::Network::load(in), nn::Network::load(in), std::nullopt};
+    if (mixed) model.mixture = detail::Variational::Mixture{nn::Network::load(in), nn::Network::load(in)};
+    reader.require(model.consistent(), "its networks do not fit its columns");
+    return Autoencoder{std::move(model)};
+  }
+
+ private:
+  static constexpr detail::BinaryFormat format{"manifold", "RCRS-MAN", 1};
+
+  explicit Autoencoder(detail::Variational model)
+      : model_{std::make_shared<const detail::Variational>(std::move(model))} {}
+
+  static Autoencoder train(std::vector<ManifoldColumn> columns, const nn::Matrix& rows,
+                           AutoencoderOptions options) {
+    nn::detail::require_share("validation_share", options.validation_share);
+    if (options.latent < 0 || options.latent > 4096)
+      detail::fail("latent is ", options.latent, "; it must be from 0 to 4096");
+    if (rows.rows() < 2)
+      detail::fail("a manifold needs at least 2 rows to learn from, and there are ", rows.rows());
+    const nn::Index modelled = std::ranges::count(columns, false, &ManifoldColumn::conditioned);
+    const nn::Index latent = options.latent > 0 ? options.latent : std::clamp<nn::Index>(modelled, 2, 16);
+    detail::Variational model = detail::Variational::make(
+        {std::move(columns), rows}, latent, options.components, options.hidden, options.training.seed);
+    fit(model, rows, options.validation_share, std::move(options.training));
+    return Autoencoder{std::move(model)};
+  }
+
+  /// The divergences are brought in over the first fifth of the steps, so that the decoder learns to use the
+  /// latent variables before they are charged for. Meanwhile the temperature falls from 1, to 0.001 at the
+  /// half.
+  static void fit(detail::Variational& model, const nn::Matrix& rows, double share,
+                  nn::TrainingOptions training) {
+    std::vector<nn::Index> order(static_cast<std::size_t>(rows.rows()));
+    std::iota(order.begin(), order.end(), nn::Index{0});
+    detail::Random{training.seed}.shuffle(order);
+    const auto held =
+        std::min<std::size_t>(static_cast<std::size_t>(share * static_cast<double>(order.size())), 4096);
+    const nn::Index used = rows.rows() - static_cast<nn::Index>(held);
+    const nn::Index batches =
+        nn::detail::divide_up(used, std::clamp<nn::Index>(training.batch_size, 1, used));
+    if (training.epochs == 0)
+      training.epochs = static_cast<int>(std::clamp<nn::Index>(15'000 / batches, 1, 300));
+
+    const nn::Matrix modelled = model.heads.inputs(rows, false);
+    const nn::Matrix conditions = model.heads.inputs(rows, true);
+    const auto gather = [&](nn::Tape& tape, std::span<const nn::Index> chosen) {
+      return detail::Variational::Batch{tape.gather(rows, chosen), tape.gather(modelled, chosen),
+                                        tape.gather(conditions, chosen)};
+    };
+    constexpr float coldest = 1e-3F;
+    nn::Index step = 0;
+    std::vector<nn::Index> chosen;
+    nn::Objective objective{.parameters = model.parameters(), .rows = used};
+    objective.loss = [&](nn::Tape& tape, std::span<const nn::Index> places, std::uint64_t seed) {
+      chosen.clear();
+      for (const nn::Index place : places) chosen.push_back(order[static_cast<std::size_t>(place)]);
+      const float done = static_cast<float>(++step) / static_cast<float>(batches * training.epochs);
+      return model.loss(gather(tape, chosen), seed, std::min(1.0F, 0.1F + 4.5F * done),
+                        std::max(coldest, 1 - 2 * done));
+    };
+    objective.validation = [&](nn::Tape& tape) -> double {
+      const auto judged = std::span{order}.last(held > 0 ? held : std::min<std::size_t>(order.size(), 4096));
+      return *model.loss(gather(tape, judged), training.seed, 1, coldest).value().data();
+    };
+    nn::minimize(objective, training);
+  }
+
+  std::shared_ptr<const detail::Variational> model_;
+};
+
+}  // namespace recourse
