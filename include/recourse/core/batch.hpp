@@ -22,8 +22,8 @@ struct BatchOptions {
 
 namespace detail {
 
-/// Calls `work(i)` for each i below `count`. Threads claim runs that shorten toward the end, so that cheap items
-/// share little and a slow one holds up few others. The first exception stops the work and is rethrown.
+/// Calls `work(i)` for each i below `count`. Threads claim runs that shorten toward the end, so that cheap
+/// items share little and a slow one holds up few others. The first exception stops the work and is rethrown.
 template <std::invocable<std::size_t> Work>
 void for_each_index(std::size_t count, const BatchOptions& options, const Work& work) {
   const std::size_t wanted = options.threads != 0 ? options.threads : std::thread::hardware_concurrency();

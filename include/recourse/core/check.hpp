@@ -31,7 +31,8 @@ inline std::vector<TakenAction> gather(const Spec& spec, std::vector<TakenAction
   std::vector<TakenAction> gathered;
   for (const TakenAction& taken : actions) {
     if (taken.action >= spec.catalog.size()) fail("the catalog has no action number ", taken.action);
-    if (std::abs(static_cast<double>(taken.times)) > 1e9) fail("an action cannot be taken ", taken.times, " times");
+    if (std::abs(static_cast<double>(taken.times)) > 1e9)
+      fail("an action cannot be taken ", taken.times, " times");
     if (gathered.empty() || gathered.back().action != taken.action) gathered.push_back({taken.action, 0});
     gathered.back().times = std::clamp(gathered.back().times + taken.times, -1'000'000'000, 1'000'000'000);
   }
@@ -39,8 +40,8 @@ inline std::vector<TakenAction> gather(const Spec& spec, std::vector<TakenAction
   return gathered;
 }
 
-/// Adds the adjustments that bring each of `features` to its target, given the plan's actions. Sources come before
-/// what follows them, so that a side effect is not mistaken for an adjustment.
+/// Adds the adjustments that bring each of `features` to its target, given the plan's actions. Sources come
+/// before what follows them, so that a side effect is not mistaken for an adjustment.
 inline void adjust_toward(const Spec& spec, Checker& checker, Plan& plan, std::vector<std::size_t> features,
                           Values targets) {
   std::vector<std::size_t> rank(spec.width());
@@ -66,8 +67,8 @@ inline void adjust_toward(const Spec& spec, Checker& checker, Plan& plan, std::v
   std::ranges::sort(plan.adjustments, {}, &Adjustment::feature);
 }
 
-/// `changes` laid over `start`, with one-hot and thermometer variables read from their columns. Lists the features
-/// that have a target, and reports values that no person can have.
+/// `changes` laid over `start`, with one-hot and thermometer variables read from their columns. Lists the
+/// features that have a target, and reports values that no person can have.
 inline std::vector<double> read_targets(const Spec& spec, Values start, const std::vector<Change>& changes,
                                         std::vector<std::size_t>& listed, std::vector<std::string>& reasons) {
   std::vector<double> targets(start.begin(), start.end());
@@ -90,8 +91,9 @@ inline std::vector<double> read_targets(const Spec& spec, Values start, const st
 
 }  // namespace detail
 
-/// Is this plan valid for this person under this problem, and if not, why? It reads the plan's `actions` and
-/// `changes`: a change that the actions do not explain is an adjustment. If the person's values have moved since
+/// Is this plan valid for this person under this problem, and if not, why? It goes by the plan's `actions`
+/// and `changes`: a change that the actions do not explain is an adjustment, and an adjusted feature that is
+/// not among the changes ends as it began. If the person's values have moved since
 /// (`from` differs), the actions are taken from where they are now and the adjustments keep their targets.
 /// Throws for a person who cannot be used.
 inline Verdict check(const Problem& problem, Values person, const Plan& plan, const Request& request = {}) {
@@ -112,6 +114,12 @@ inline Verdict check(const Problem& problem, Values person, const Plan& plan, co
   }
   if (moved) checker.load(then);
   std::vector<std::size_t> listed;
+  for (const Adjustment& adjustment :
+       plan.adjustments) {  // One that only undoes an action is not among the changes.
+    if (adjustment.feature >= spec.width())
+      detail::fail("the schema has no feature number ", adjustment.feature);
+    listed.push_back(adjustment.feature);
+  }
   const auto targets = detail::read_targets(spec, checker.before(), plan.changes, listed, verdict.reasons);
   detail::adjust_toward(spec, checker, verdict.plan, listed, targets);
   if (moved) {
@@ -124,26 +132,30 @@ inline Verdict check(const Problem& problem, Values person, const Plan& plan, co
 
   detail::Terms own;
   const detail::Terms& terms = spec.terms_for(request, own);
-  const bool stays = verdict.approved_before && verdict.plan.actions.empty() && verdict.plan.adjustments.empty();
-  stays ? checker.lawful(terms, verdict.plan, &verdict.reasons) : checker.verify(terms, verdict.plan, &verdict.reasons);
+  const bool stays =
+      verdict.approved_before && verdict.plan.actions.empty() && verdict.plan.adjustments.empty();
+  stays ? checker.lawful(terms, verdict.plan, &verdict.reasons)
+        : checker.verify(terms, verdict.plan, &verdict.reasons);
   for (const std::size_t f : listed) {
     const Feature& feature = spec.schema[f];
     const double reached = checker.after()[f];
     const bool left_out = feature.derived && is_missing(targets[f]);
     if (f >= person.size() || left_out || detail::about(reached, targets[f])) continue;
     const std::string& variable = spec.schema[spec.links.variable(f)].name;
-    verdict.reasons.push_back(
-        variable != feature.name
-            ? detail::text("'", feature.name, "' leaves the columns of '", variable, "' spelling no one level")
-            : detail::text("'", feature.name, "' would end at '", feature.format(reached), "', not '",
-                           feature.format(targets[f]), "'"));
+    verdict.reasons.push_back(variable != feature.name
+                                  ? detail::text("'", feature.name, "' leaves the columns of '", variable,
+                                                 "' spelling no one level")
+                                  : detail::text("'", feature.name, "' would end at '",
+                                                 feature.format(reached), "', not '",
+                                                 feature.format(targets[f]), "'"));
   }
   verdict.valid = verdict.reasons.empty();
   return verdict;
 }
 
 /// Checks and prices the adjustments that take a person to these final values, such as another tool's answer.
-inline Verdict check_final(const Problem& problem, Values person, Values final_values, const Request& request = {}) {
+inline Verdict check_final(const Problem& problem, Values person, Values final_values,
+                           const Request& request = {}) {
   if (final_values.size() != person.size()) {
     detail::fail("the person has ", person.size(), " values, but the final row has ", final_values.size());
   }

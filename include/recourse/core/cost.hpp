@@ -6,15 +6,16 @@
 
 namespace recourse {
 
-/// A user's own price for adjusting one feature: `cost(from, to)`, in the feature's units. It must be finite and
-/// not negative, and going further in one direction must never cost less.
+/// A user's own price for adjusting one feature: `cost(from, to)`, in the feature's units. It must be finite
+/// and not negative, and going further in one direction must never cost less.
 template <class Policy>
-concept CostFunction = std::copy_constructible<Policy> && requires(const Policy& cost, double from, double to) {
-  { cost(from, to) } -> std::convertible_to<double>;
-};
+concept CostFunction =
+    std::copy_constructible<Policy> && requires(const Policy& cost, double from, double to) {
+      { cost(from, to) } -> std::convertible_to<double>;
+    };
 
-/// A policy that prices the adjustment of a feature. The built-in ones need `Rules::reference`; in them Q(x) is
-/// the number of reference values at or below x, over n + 1.
+/// A policy that prices the adjustment of a feature. The built-in ones need `Rules::reference`; in them Q(x)
+/// is the number of reference values at or below x, over n + 1.
 class Cost {
  public:
   enum class Kind { mad, percentile, log_percentile, custom };

@@ -18,8 +18,8 @@ namespace detail {
 inline double sigmoid(double log_odds) { return 1 / (1 + std::exp(-log_odds)); }
 inline double logit(double probability) { return std::log(probability / (1 - probability)); }
 
-/// Takes the binary noise off a sum of decimals, so that 0.1 + 0.2 is 0.3. `scale` is the size of the terms. A
-/// value further than rounding error from a short decimal is left as it is.
+/// Takes the binary noise off a sum of decimals, so that 0.1 + 0.2 is 0.3. `scale` is the size of the terms.
+/// A value further than rounding error from a short decimal is left as it is.
 inline double tidy(double value, double scale) {
   const double size = std::abs(value);
   const double unit = size < 1e3 ? 1e9 : 1e6;
@@ -52,7 +52,8 @@ struct Range {
   [[nodiscard]] Range widened(double by) const { return {min - by, max + by}; }
   [[nodiscard]] Range meet(Range other) const { return {std::max(min, other.min), std::min(max, other.max)}; }
 
-  /// Someone outside a range may stay as they are or move toward it, so for them it reaches to where they are.
+  /// Someone outside a range may stay as they are or move toward it, so for them it reaches to where they
+  /// are.
   [[nodiscard]] Range including(double value) const { return {std::min(min, value), std::max(max, value)}; }
 };
 

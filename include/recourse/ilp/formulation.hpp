@@ -16,15 +16,19 @@
 
 namespace recourse::detail {
 
-/// A `CountProgram` as a plain integer program. Columns that cannot be used and rows that cannot bind are left out,
-/// so a linear model with a catalog gives the covering knapsack, and thresholds with grants give weighted set cover.
-/// Stairs become a choice of one binary per stair; quotas and switches use the columns' own bounds as big-M.
+/// A `CountProgram` as a plain integer program. Columns that cannot be used and rows that cannot bind are
+/// left out, so a linear model with a catalog gives the covering knapsack, and thresholds with grants give
+/// weighted set cover. Stairs become a choice of one binary per stair; quotas and switches use the columns'
+/// own bounds as big-M.
 class Formulation {
  public:
   /// The names, one per column and one per row, are optional.
   explicit Formulation(const CountProgram& counts, const std::vector<std::string>& column_names = {},
                        const std::vector<std::string>& row_names = {})
-      : counts_{counts}, variables_(counts.columns.size()), in_use_(counts.columns.size()), stair_variables_(counts.columns.size()) {
+      : counts_{counts},
+        variables_(counts.columns.size()),
+        in_use_(counts.columns.size()),
+        stair_variables_(counts.columns.size()) {
     for (std::uint32_t j = 0; j < counts.columns.size(); ++j) {
       const CountProgram::Column& column = counts.columns[j];
       if (column.upper == 0) continue;
@@ -40,15 +44,17 @@ class Formulation {
 
   [[nodiscard]] const ilp::Program& program() const { return program_; }
 
-  /// The program with what `solve_with` and its callers otherwise see to: of the `peaked` columns only the dearest
-  /// counts, and the cap on cost is a row.
+  /// The program with what `solve_with` and its callers otherwise see to: of the `peaked` columns only the
+  /// dearest counts, and the cap on cost is a row.
   [[nodiscard]] ilp::Program standalone(std::span<const std::uint32_t> peaked) const {
     ilp::Program out = program_;
     if (!peaked.empty()) out.variables.push_back({"largest cost", 0, infinity, 1, false});
     for (const std::uint32_t j : peaked) {
       if (!variables_[j]) continue;
       ilp::Constraint under{name(j, "under largest"), {{out.variables.size() - 1, -1}}, -infinity, 0};
-      const auto take = [&](std::size_t v) { under.terms.push_back({v, std::exchange(out.variables[v].cost, 0)}); };
+      const auto take = [&](std::size_t v) {
+        under.terms.push_back({v, std::exchange(out.variables[v].cost, 0)});
+      };
       take(*variables_[j]);
       for (std::size_t v = stair_variables_[j].first; v < stair_variables_[j].second; ++v) take(v);
       out.constraints.push_back(std::move(under));
@@ -133,7 +139,8 @@ class Formulation {
     if (upper == 1) return *variables_[j];
     if (!in_use_[j]) {
       in_use_[j] = add({name(j, "used")});
-      program_.constraints.push_back({name(j, "use"), {{*variables_[j], 1}, {*in_use_[j], -upper}}, -infinity, 0});
+      program_.constraints.push_back(
+          {name(j, "use"), {{*variables_[j], 1}, {*in_use_[j], -upper}}, -infinity, 0});
     }
     return *in_use_[j];
   }
@@ -156,7 +163,8 @@ class Formulation {
   std::vector<std::uint32_t> columns_;  ///< Those in use, which are the first variables.
   std::vector<std::optional<std::size_t>> variables_;
   std::vector<std::optional<std::size_t>> in_use_;
-  std::vector<std::pair<std::size_t, std::size_t>> stair_variables_;  ///< By column, the first and one past the last.
+  std::vector<std::pair<std::size_t, std::size_t>>
+      stair_variables_;  ///< By column, the first and one past the last.
 };
 
 template <ilp::Backend Backend>
@@ -168,7 +176,8 @@ void solve_as_given(const Backend& backend, const CountProgram& counts, Budget& 
       backend.solve(formulation.program(), {budget.time_left(), budget.nodes_left(), budget.token()});
   const bool settled = answer.outcome == ilp::Outcome::optimal || answer.outcome == ilp::Outcome::infeasible;
   if (budget.spend(answer.nodes) && answer.outcome == ilp::Outcome::stopped) {
-    budget.halt(budget.nodes_left().value_or(2) <= 1 || !budget.time_left() ? Budget::Stop::nodes : Budget::Stop::time);
+    budget.halt(budget.nodes_left().value_or(2) <= 1 || !budget.time_left() ? Budget::Stop::nodes
+                                                                            : Budget::Stop::time);
   }
   if (answer.values) formulation.decode(*answer.values, out);
   out.bound = std::min(answer.bound, out.cost);
@@ -181,18 +190,20 @@ void solve_as_given(const Backend& backend, const CountProgram& counts, Budget& 
   }
 }
 
-/// Solves on a back end. A huge bound makes a useless big-M, so long columns are first cut short; the cost of a
-/// solution then says how long each can usefully be.
+/// Solves on a back end. A huge bound makes a useless big-M, so long columns are first cut short; the cost of
+/// a solution then says how long each can usefully be.
 template <ilp::Backend Backend>
 void solve_with(const Backend& backend, const CountProgram& counts, Budget& budget, Solution& out) {
   double longest = 1e5;
   const auto too_long = [&](const CountProgram::Column& column) { return column.upper > longest; };
   if (std::ranges::none_of(counts.columns, too_long)) return solve_as_given(backend, counts, budget, out);
-  const bool rising = std::ranges::none_of(counts.columns, [](const auto& column) { return column.cost < 0; });
+  const bool rising =
+      std::ranges::none_of(counts.columns, [](const auto& column) { return column.cost < 0; });
   Solution best;
   for (CountProgram cut = counts;; longest *= 10) {
     const auto useful = [&](std::size_t j) {
-      return rising ? counts.affordable(j, std::min(counts.cap, best.cost) * (1 + 1e-9)) : counts.columns[j].upper;
+      return rising ? counts.affordable(j, std::min(counts.cap, best.cost) * (1 + 1e-9))
+                    : counts.columns[j].upper;
     };
     for (std::size_t j = 0; j < cut.columns.size(); ++j) cut.columns[j].upper = std::min(useful(j), longest);
     solve_as_given(backend, cut, budget, out);

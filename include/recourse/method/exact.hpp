@@ -23,9 +23,10 @@ struct Fallback {
 template <ilp::Backend Backend>
 Fallback(Backend) -> Fallback<Backend>;
 
-/// Finds the cheapest plan and proves it so, or proves that there is none. Linear and threshold models are solved
-/// as integer programs. Any other classifier is asked about one plan after another, cheapest first, whichever solver
-/// was chosen. Prepared once; calls are safe from many threads, and copies share the preparation.
+/// Finds the cheapest plan and proves it so, or proves that there is none. Linear and threshold models are
+/// solved as integer programs. Any other classifier is asked about one plan after another, cheapest first,
+/// whichever solver was chosen. Prepared once; calls are safe from many threads, and copies share the
+/// preparation.
 class Exact {
  public:
   explicit Exact(Problem problem) : Exact{std::move(problem), detail::Engine{}} {}
@@ -39,13 +40,18 @@ class Exact {
 
   [[nodiscard]] const Problem& problem() const { return state_->prepared.problem; }
 
-  /// With `request.top` above 1, `alternatives` holds the next cheapest plans, none of which uses all the actions
-  /// and adjusted features of an earlier one. A bad request throws; an unusable person gets `invalid_input`.
-  Result operator()(Values person, const Request& request = {}) const { return answer(person, request, false); }
+  /// With `request.top` above 1, `alternatives` holds the next cheapest plans, none of which uses all the
+  /// actions and adjusted features of an earlier one. A bad request throws; an unusable person gets
+  /// `invalid_input`.
+  Result operator()(Values person, const Request& request = {}) const {
+    return answer(person, request, false);
+  }
 
-  /// A plan for every pair of `cost` and `second_cost` that no other plan beats on both: the cheapest in `plan`,
-  /// and the rest in `alternatives`.
-  [[nodiscard]] Result pareto(Values person, const Request& request = {}) const { return answer(person, request, true); }
+  /// A plan for every pair of `cost` and `second_cost` that no other plan beats on both: the cheapest in
+  /// `plan`, and the rest in `alternatives`.
+  [[nodiscard]] Result pareto(Values person, const Request& request = {}) const {
+    return answer(person, request, true);
+  }
 
   /// Why someone is `infeasible`. Throws for an unusable person, and for one who is approved or has a plan.
   [[nodiscard]] Diagnosis diagnose(Values person, const Request& request = {}) const {
@@ -56,7 +62,8 @@ class Exact {
     search->checker.load(person);
     detail::Finding finding;
     if (!search->checker.approved()) search->cheapest(terms, budget, finding);
-    if (search->checker.approved() || finding.plan) detail::fail("there is nothing to diagnose: a yes is in reach");
+    if (search->checker.approved() || finding.plan)
+      detail::fail("there is nothing to diagnose: a yes is in reach");
     return finding.proved ? detail::Diagnostician{*search, terms, budget}.run() : Diagnosis{};
   }
 
@@ -76,14 +83,14 @@ class Exact {
     detail::Pool<detail::Search> searches;
   };
 
-  Exact(Problem problem, detail::Engine chosen) : state_{std::make_shared<State>(std::move(problem), std::move(chosen))} {}
+  Exact(Problem problem, detail::Engine chosen)
+      : state_{std::make_shared<State>(std::move(problem), std::move(chosen))} {}
 
   template <ilp::Backend Backend>
   static detail::Engine engine(bool native, Backend backend) {
     const auto held = std::make_shared<const Backend>(std::move(backend));
-    return {native, [held](const detail::CountProgram& program, detail::Budget& budget, detail::Solution& out) {
-              detail::solve_with(*held, program, budget, out);
-            }};
+    return {native, [held](const detail::CountProgram& program, detail::Budget& budget,
+                           detail::Solution& out) { detail::solve_with(*held, program, budget, out); }};
   }
 
   static detail::Budget budget_of(const Request& request) {
@@ -94,7 +101,9 @@ class Exact {
     return {request.time_limit, request.node_limit, request.stop};
   }
 
-  [[nodiscard]] detail::Pool<detail::Search>::Loan borrow() const { return state_->searches.borrow(state_->prepared); }
+  [[nodiscard]] detail::Pool<detail::Search>::Loan borrow() const {
+    return state_->searches.borrow(state_->prepared);
+  }
 
   [[nodiscard]] Result answer(Values person, const Request& request, bool pareto) const {
     detail::Budget budget = budget_of(request);
@@ -130,7 +139,8 @@ class Exact {
                                  : detail::add_different_plans(*search, terms, request.top, budget, plans);
     if (!complete) result.message = "there may be further plans: " + why_unproved(*search, budget);
     result.plan = std::move(plans.front());
-    result.alternatives.assign(std::make_move_iterator(plans.begin() + 1), std::make_move_iterator(plans.end()));
+    result.alternatives.assign(std::make_move_iterator(plans.begin() + 1),
+                               std::make_move_iterator(plans.end()));
     return result;
   }
 

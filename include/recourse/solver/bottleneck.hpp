@@ -12,9 +12,10 @@
 
 namespace recourse::detail {
 
-/// Minimises the largest cost among the `peaked` columns plus the summed cost of the others, by bisecting on that
-/// largest cost. Under a ceiling the peaked columns are free as far as it allows, which is an ordinary program for
-/// `solve`. Its least cost can only rise as the ceiling falls, and that bounds a whole interval of ceilings.
+/// Minimises the largest cost among the `peaked` columns plus the summed cost of the others, by bisecting on
+/// that largest cost. Under a ceiling the peaked columns are free as far as it allows, which is an ordinary
+/// program for `solve`. Its least cost can only rise as the ceiling falls, and that bounds a whole interval
+/// of ceilings.
 template <std::invocable<const CountProgram&, Solution&> Solve>
 void solve_bottleneck(const CountProgram& program, std::span<const std::uint32_t> peaked, bool any,
                       const Budget& budget, Solution& out, const Solve& solve) {
@@ -48,7 +49,8 @@ void solve_bottleneck(const CountProgram& program, std::span<const std::uint32_t
       unsettled = std::min(unsettled, low + rest);
       continue;
     }
-    for (const std::uint32_t j : peaked) under.columns[j].upper = program.affordable(j, std::min(high, worth - rest));
+    for (const std::uint32_t j : peaked)
+      under.columns[j].upper = program.affordable(j, std::min(high, worth - rest));
     under.cap = worth - low;
     solve(under, found);
     if (!found.proved) unsettled = std::min(unsettled, low + std::max(rest, found.bound));

@@ -11,9 +11,10 @@
 
 namespace recourse::detail {
 
-/// Solves a `CountProgram` depth first, bounding each box by a small LP. With many columns it starts under a cap on
-/// cost just above the root's bound and raises the cap until a solution appears: under a tight cap the reduced
-/// costs rule out nearly every column at once. It keeps its buffers, so it belongs to one thread at a time.
+/// Solves a `CountProgram` depth first, bounding each box by a small LP. With many columns it starts under a
+/// cap on cost just above the root's bound and raises the cap until a solution appears: under a tight cap the
+/// reduced costs rule out nearly every column at once. It keeps its buffers, so it belongs to one thread at a
+/// time.
 class BranchAndBound {
  public:
   /// With `any`, the first solution ends the search.
@@ -104,7 +105,8 @@ class BranchAndBound {
     round_off(nodes_[0]);
     if (nodes_.size() < 2) deepen();
     const double root_bound = out_->bound = nodes_[0].bound;
-    double gap = std::max({0.005 * std::abs(root_bound), program_->cost_grain, root_bound == 0 ? least_cost_ : 0});
+    double gap =
+        std::max({0.005 * std::abs(root_bound), program_->cost_grain, root_bound == 0 ? least_cost_ : 0});
     for (std::uint64_t earlier = 0; out_->bound <= worth_;) {
       const std::uint64_t start = budget_->spent();
       cap_ = root_bound + gap;
@@ -174,7 +176,8 @@ class BranchAndBound {
     picks_.clear();
     double cost = 0;
     for (const auto& [column, id, value] : bounder_.support()) {
-      const double count = std::clamp(std::ceil(value - whole_enough), node.lp.low()[column], node.lp.high()[column]);
+      const double count =
+          std::clamp(std::ceil(value - whole_enough), node.lp.low()[column], node.lp.high()[column]);
       if (count != 0) picks_.push_back({id, static_cast<std::int64_t>(count)});
       cost += program_->cost_of(id, count);
     }
@@ -210,7 +213,8 @@ class BranchAndBound {
     if (program_->quotas.empty()) return {};
     used_.assign(program_->quotas.size(), 0);
     for (const auto& entry : bounder_.support()) {
-      for (const std::uint32_t q : program_->quotas_of[entry.id]) used_[q] += entry.value > whole_enough ? 1U : 0U;
+      for (const std::uint32_t q : program_->quotas_of[entry.id])
+        used_[q] += entry.value > whole_enough ? 1U : 0U;
     }
     std::optional<Split> split;
     double most = -1;
@@ -235,7 +239,8 @@ class BranchAndBound {
       const double whole = std::floor(lp.x()[j]);
       const double distance = std::min(lp.x()[j] - whole, whole + 1 - lp.x()[j]);
       if (whole < lp.low()[j] || whole >= lp.high()[j]) continue;
-      const double hidden = distance * (std::abs(lp.cost()[j]) + least_cost_) * (distance < whole_enough ? 1e-9 : 1);
+      const double hidden =
+          distance * (std::abs(lp.cost()[j]) + least_cost_) * (distance < whole_enough ? 1e-9 : 1);
       if (hidden <= most) continue;
       most = hidden;
       split = Split{j, whole};
@@ -244,7 +249,8 @@ class BranchAndBound {
       const Staircase term = bounder_.staircase(node, sheet, j);
       if (term.flat()) continue;
       const double x = lp.x()[j];
-      const double hidden = program_->cost_of(sheet.ids[j], x) - (lp.cost()[j] - lp.reduced()[j]) * x - term.least();
+      const double hidden =
+          program_->cost_of(sheet.ids[j], x) - (lp.cost()[j] - lp.reduced()[j]) * x - term.least();
       if (hidden <= most) continue;
       most = hidden;
       split = Split{j, term.cut(x), x > term.cut(x)};
@@ -252,30 +258,55 @@ class BranchAndBound {
     return split;
   }
 
-  /// The relaxation has nothing to say, having met rounding error or been overtaken by narrowing: halve a box. So a
-  /// proof never rests on the simplex method succeeding.
+  /// The relaxation has nothing to say: its solution misses a row by less than its tolerance, or it met
+  /// rounding error, or narrowing overtook it. Halving a box then always makes progress, so no proof rests on
+  /// the simplex method succeeding. Only columns that could mend the missed row are worth halving.
   std::optional<Split> split_any(Node& node, const Sheet& sheet) {
     Relaxation& lp = node.lp;
+    const auto missed = std::ranges::find_if(program_->rows, [&](const CountProgram::Row& row) {
+      const auto at = row.unless ? std::ranges::lower_bound(sheet.ids, *row.unless) : sheet.ids.end();
+      const bool binds =
+          at == sheet.ids.end() || *at != *row.unless || lp.high()[at - sheet.ids.begin()] == 0;
+      return binds && !row.range.contains(activity(row, picks_));
+    });
     const auto halve = [&](std::size_t j) -> std::optional<Split> {
       if (lp.low()[j] == lp.high()[j] || !program_->columns[sheet.ids[j]].whole) return {};
+      if (missed != program_->rows.end() && missed->weights[sheet.ids[j]] == 0) return {};
       const double last = std::floor((lp.low()[j] + lp.high()[j]) / 2);
       return Split{j, last, lp.x()[j] > last};
     };
+    if (missed != program_->rows.end() && out_of_reach(*missed, lp, sheet)) return {};
     for (const auto& entry : bounder_.support()) {
       if (const auto split = halve(entry.column)) return split;
     }
     for (std::size_t j = 0; j < lp.n(); ++j) {
       if (const auto split = halve(j)) return split;
     }
+    // Every count that matters is fixed, though narrowing may have fixed it away from the solution.
+    for (std::size_t j = 0; j < lp.n(); ++j) {
+      if (lp.low()[j] == lp.high()[j]) continue;
+      if (program_->columns[sheet.ids[j]].whole)
+        return Split{j, std::floor((lp.low()[j] + lp.high()[j]) / 2), false};
+      exhaustive_ = false;
+    }
     picks_.clear();
     double cost = 0;
     for (std::size_t j = 0; j < lp.n(); ++j) {
-      if (lp.low()[j] != lp.high()[j]) exhaustive_ = false;
       if (lp.low()[j] != 0) picks_.push_back({sheet.ids[j], static_cast<std::int64_t>(lp.low()[j])});
       cost += program_->cost_of(sheet.ids[j], lp.low()[j]);
     }
     keep(cost);
     return {};
+  }
+
+  static bool out_of_reach(const CountProgram::Row& row, Relaxation& lp, const Sheet& sheet) {
+    Range reach{0, 0};
+    for (std::size_t j = 0; j < lp.n(); ++j) {
+      const double a = row.weights[sheet.ids[j]] * lp.low()[j];
+      const double b = row.weights[sheet.ids[j]] * lp.high()[j];
+      reach = {reach.min + std::min(a, b), reach.max + std::max(a, b)};
+    }
+    return reach.min > row.range.max || reach.max < row.range.min;
   }
 
   void keep(double cost) {
@@ -289,10 +320,10 @@ class BranchAndBound {
   Budget* budget_ = nullptr;
   Solution* out_ = nullptr;
   bool any_ = false;
-  bool capped_ = false;      ///< This pass left something out for its cost.
-  bool exhaustive_ = true;   ///< No box was left unsettled, as one with fractional columns can be.
-  double floor_ = 0;         ///< The bound that the boxes alone give.
-  double least_cost_ = 0;    ///< The smallest cost that is not zero: the scale of tolerances near zero.
+  bool capped_ = false;     ///< This pass left something out for its cost.
+  bool exhaustive_ = true;  ///< No box was left unsettled, as one with fractional columns can be.
+  double floor_ = 0;        ///< The bound that the boxes alone give.
+  double least_cost_ = 0;   ///< The smallest cost that is not zero: the scale of tolerances near zero.
   double cap_ = infinity;
   double worth_ = infinity;
   double limit_ = infinity;

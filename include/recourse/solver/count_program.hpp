@@ -53,7 +53,8 @@ using Stairs = std::vector<Stair>;
 
 /// How many stairs start at or below a count.
 inline std::size_t stairs_climbed(const Stairs& stairs, double count) {
-  return static_cast<std::size_t>(std::ranges::upper_bound(stairs, count, {}, &Stair::first) - stairs.begin());
+  return static_cast<std::size_t>(std::ranges::upper_bound(stairs, count, {}, &Stair::first) -
+                                  stairs.begin());
 }
 
 /// Choose a whole count for each column, at least cost, so that
@@ -97,7 +98,8 @@ struct CountProgram {
   }
 
   std::size_t add_quota(std::span<const std::uint32_t> members, std::size_t allowed) {
-    for (const std::uint32_t member : members) quotas_of[member].push_back(static_cast<std::uint32_t>(quotas.size()));
+    for (const std::uint32_t member : members)
+      quotas_of[member].push_back(static_cast<std::uint32_t>(quotas.size()));
     quotas.push_back(allowed);
     return quotas.size() - 1;
   }

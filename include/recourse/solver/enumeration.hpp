@@ -17,11 +17,12 @@ namespace recourse::detail {
 /// The last word on a solution.
 using Accept = std::function<bool(std::span<const Pick>)>;
 
-/// Tries every choice of counts in order of cost until one is accepted, which is therefore cheapest. The program's
-/// quotas prune, and so do its rows, which must be upper limits with no negative weight.
+/// Tries every choice of counts in order of cost until one is accepted, which is therefore cheapest. The
+/// program's quotas prune, and so do its rows, which must be upper limits with no negative weight.
 ///
-/// With the columns sorted by the cost of their first count, a choice leads to three that cost no less: one more of
-/// its last column, the next column in place of that, and the next column as well. Each choice is reached once.
+/// With the columns sorted by the cost of their first count, a choice leads to three that cost no less: one
+/// more of its last column, the next column in place of that, and the next column as well. Each choice is
+/// reached once.
 class Enumeration {
  public:
   Enumeration(const CountProgram& program, Budget& budget) : program_{program}, budget_{budget} {
@@ -77,7 +78,9 @@ class Enumeration {
   [[nodiscard]] bool fits(std::uint32_t rank, std::uint32_t count) const {
     const std::uint32_t j = order_[rank];
     const auto has_room = [&](std::uint32_t q) {
-      const auto member = [&](const Pick& pick) { return std::ranges::count(program_.quotas_of[pick.index], q) != 0; };
+      const auto member = [&](const Pick& pick) {
+        return std::ranges::count(program_.quotas_of[pick.index], q) != 0;
+      };
       return static_cast<std::size_t>(std::ranges::count_if(picks_, member)) < program_.quotas[q];
     };
     const auto keeps = [&](const CountProgram::Row& row) {

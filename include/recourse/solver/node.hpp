@@ -14,8 +14,8 @@
 
 namespace recourse::detail {
 
-/// A box of counts, with the relaxation of the program over it. Columns fixed at zero may have been dropped, and
-/// rows are taken in only once a solution breaks them.
+/// A box of counts, with the relaxation of the program over it. Columns fixed at zero may have been dropped,
+/// and rows are taken in only once a solution breaks them.
 struct Node {
   Relaxation lp;
   std::size_t sheet = 0;  ///< The depth of the node that owns its sheet.
@@ -40,7 +40,8 @@ class Bounder {
     load_.resize(program.quotas.size());
   }
 
-  /// Solves the relaxation, with every row that it would break, and sets the bound. False if the box is empty.
+  /// Solves the relaxation, with every row that it would break, and sets the bound. False if the box is
+  /// empty.
   bool evaluate(Node& node, Sheet& sheet, double limit, Budget& budget) {
     if (!enforce_quotas(node, sheet)) return false;
     if (node.stale) draw_chords(node, sheet);
@@ -112,7 +113,8 @@ class Bounder {
     }
     lp.keep(kept_, from, to);
     std::erase_if(node.curved, [&](std::uint32_t j) { return !std::ranges::binary_search(kept_, j); });
-    for (std::uint32_t& j : node.curved) j = static_cast<std::uint32_t>(std::ranges::lower_bound(kept_, j) - kept_.begin());
+    for (std::uint32_t& j : node.curved)
+      j = static_cast<std::uint32_t>(std::ranges::lower_bound(kept_, j) - kept_.begin());
     list_support(node, to);
     return true;
   }
@@ -155,7 +157,8 @@ class Bounder {
       const double low = node.lp.low()[j];
       const double high = node.lp.high()[j];
       const std::uint32_t id = sheet.ids[j];
-      if (high > low) node.lp.cost()[j] = (program_->cost_of(id, high) - program_->cost_of(id, low)) / (high - low);
+      if (high > low)
+        node.lp.cost()[j] = (program_->cost_of(id, high) - program_->cost_of(id, low)) / (high - low);
     }
     node.lp.reset();
     node.stale = false;
@@ -226,7 +229,8 @@ class Bounder {
       double* const cells = new_row(node, sheet);
       for (std::size_t j = 0; j < lp.n(); ++j) {
         const bool open = lp.low()[j] == 0 && lp.high()[j] > 0;
-        cells[j] = open && std::ranges::count(program_->quotas_of[sheet.ids[j]], q) != 0 ? 1 / lp.high()[j] : 0;
+        cells[j] =
+            open && std::ranges::count(program_->quotas_of[sheet.ids[j]], q) != 0 ? 1 / lp.high()[j] : 0;
       }
       lp.add_row(sheet, {-infinity, left + 1e-12}, program_->rows.size());
     }

@@ -29,9 +29,10 @@ struct RatioTerm {
   std::vector<double> weights;  ///< By row.
 };
 
-/// Solves a program whose rows also depend on ratios, by cutting the operands' ranges into boxes, cheapest bound
-/// first. Over a box a ratio is a plane give or take an error, so widening the rows by that error relaxes the
-/// program. The error falls with the square of the box, and is zero once the denominator is pinned.
+/// Solves a program whose rows also depend on ratios, by cutting the operands' ranges into boxes, cheapest
+/// bound first. Over a box a ratio is a plane give or take an error, so widening the rows by that error
+/// relaxes the program. The error falls with the square of the box, and is zero once the denominator is
+/// pinned.
 class RatioSearch {
  public:
   /// Solves an ordinary program. If `exact`, nothing was relaxed and the solution must be an accepted one.
@@ -43,9 +44,11 @@ class RatioSearch {
   void solve(bool any, const Budget& budget, Solution& out) {
     out.clear();
     Box whole;
-    for (const RatioTerm& ratio : ratios_) whole.push_back({reach(ratio.numerator), reach(ratio.denominator)});
+    for (const RatioTerm& ratio : ratios_)
+      whole.push_back({reach(ratio.numerator), reach(ratio.denominator)});
     open_.emplace(0, whole);
-    for (std::size_t boxes = 0; !open_.empty() && open_.begin()->first < out.cost * (1 - cost_tolerance); ++boxes) {
+    for (std::size_t boxes = 0; !open_.empty() && open_.begin()->first < out.cost * (1 - cost_tolerance);
+         ++boxes) {
       if (boxes == max_boxes || budget.stopped() || (any && out.found())) {
         unsettled_ = std::min(unsettled_, open_.begin()->first);
         break;
@@ -90,13 +93,15 @@ class RatioSearch {
 
   static Range on_grain(const Operand& of, Range range) {
     if (of.grain == 0) return range;
-    return {std::ceil(range.min / of.grain - 1e-6) * of.grain, std::floor(range.max / of.grain + 1e-6) * of.grain};
+    return {std::ceil(range.min / of.grain - 1e-6) * of.grain,
+            std::floor(range.max / of.grain + 1e-6) * of.grain};
   }
 
   static bool exact(const RatioTerm& ratio, const Sides& sides) {
     if (!pinned(ratio.denominator, sides[1])) return false;
     if (!may_stay(sides) || pinned(ratio.numerator, sides[0])) return true;
-    return std::abs(ratio.numerator.start / ratio.denominator.start - ratio.start) <= 1e-14 * std::abs(ratio.start);
+    return std::abs(ratio.numerator.start / ratio.denominator.start - ratio.start) <=
+           1e-14 * std::abs(ratio.start);
   }
 
   static Plane fit(const RatioTerm& ratio, const Sides& sides) {
@@ -108,7 +113,8 @@ class RatioSearch {
     if (d.contains(0)) return {};
     Plane plane{2 / (d.min + d.max), -(n.min + n.max) / (2 * d.min * d.max), {infinity, -infinity}};
     if (pinned(ratio.denominator, sides[1])) plane.by_denominator = 0;
-    for (const double top : {n.min, n.max}) {  // The error is linear in the numerator, and turns once in the other.
+    for (const double top :
+         {n.min, n.max}) {  // The error is linear in the numerator, and turns once in the other.
       const double turn = std::copysign(std::sqrt(-top / plane.by_denominator), d.min);
       for (const double bottom : {d.min, d.max, d.contains(turn) ? turn : d.min}) {
         const double level = plane.by_numerator * (top - ratio.numerator.start) +
@@ -160,7 +166,8 @@ class RatioSearch {
   void visit(const Box& box, double bound, Solution& out) {
     for (std::size_t q = 0; q < ratios_.size(); ++q) {
       const Operand& of = ratios_[q].denominator;
-      const bool zero = pinned(of, box[q][1]) && std::abs(of.start + box[q][1].min) <= 4 * hair(of, box[q][1]);
+      const bool zero =
+          pinned(of, box[q][1]) && std::abs(of.start + box[q][1].min) <= 4 * hair(of, box[q][1]);
       if (zero && !may_stay(box[q])) return;
     }
     Solution found;
@@ -172,7 +179,8 @@ class RatioSearch {
       if (!found.proved) unsettled_ = std::min(unsettled_, bound);
       return;
     }
-    Box at_solution = box;  // With the denominators where they are, the program is linear: a quick valid solution.
+    Box at_solution =
+        box;  // With the denominators where they are, the program is linear: a quick valid solution.
     for (std::size_t q = 0; q < ratios_.size(); ++q) {
       const double change = activity(program_.rows[ratios_[q].denominator.row], found.picks);
       at_solution[q][1] = {change, change};
@@ -192,7 +200,8 @@ class RatioSearch {
         const Operand& of = operand(ratios_[q], side);
         const Range values = box[q][side].shifted(of.start);
         const double share = (values.max - values.min) / std::max(-values.min, values.max);
-        const double width = side == 1 && (values.contains(0) || share > 0.5) ? 8 : share * (side == 0 ? 0.5 : 1);
+        const double width =
+            side == 1 && (values.contains(0) || share > 0.5) ? 8 : share * (side == 0 ? 0.5 : 1);
         if (pinned(of, box[q][side]) || width <= widest) continue;
         widest = width;
         chosen = {q, side};

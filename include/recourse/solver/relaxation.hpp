@@ -11,8 +11,8 @@
 
 namespace recourse::detail {
 
-/// The coefficients of a relaxation, row after row. A node of the search shares its parent's sheet until it has
-/// dropped enough columns to be worth its own.
+/// The coefficients of a relaxation, row after row. A node of the search shares its parent's sheet until it
+/// has dropped enough columns to be worth its own.
 struct Sheet {
   std::vector<std::uint32_t> ids;  ///< Each column's number in the program, rising.
   std::vector<double> cells;
@@ -20,8 +20,8 @@ struct Sheet {
   [[nodiscard]] const double* row(std::size_t i) const { return cells.data() + i * ids.size(); }
 };
 
-/// A linear program, min c.x with low <= x <= high and each row's sum in its range, and a dual feasible basis of
-/// it. Every column is boxed, so any basis stays dual feasible however the boxes shrink.
+/// A linear program, min c.x with low <= x <= high and each row's sum in its range, and a dual feasible basis
+/// of it. Every column is boxed, so any basis stays dual feasible however the boxes shrink.
 ///
 /// Variable j < n is a column and n + i is the sum of row i, so the equations are A x - sums = 0.
 class Relaxation {
@@ -96,8 +96,8 @@ class Relaxation {
     basis.push_back(n_ + last);
   }
 
-  /// Keeps the listed columns, which rise and hold every basic one and every one that is not zero. `to` may be
-  /// `from`.
+  /// Keeps the listed columns, which rise and hold every basic one and every one that is not zero. `to` may
+  /// be `from`.
   void keep(std::span<const std::uint32_t> kept, const Sheet& from, Sheet& to) {
     const std::size_t count = kept.size();
     const auto gather = [&](const auto* source, auto* target) {
@@ -112,8 +112,9 @@ class Relaxation {
     to.ids.resize(count);
     for (std::size_t f = 0; f < field_count; ++f) gather(field(f), fields_.data() + f * count);
     for (std::size_t& variable : basis) {
-      variable = variable >= n_ ? variable - n_ + count
-                                : static_cast<std::size_t>(std::ranges::lower_bound(kept, variable) - kept.begin());
+      variable = variable >= n_
+                     ? variable - n_ + count
+                     : static_cast<std::size_t>(std::ranges::lower_bound(kept, variable) - kept.begin());
     }
     n_ = count;
     fields_.resize(field_count * count);

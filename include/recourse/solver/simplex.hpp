@@ -12,11 +12,11 @@
 
 namespace recourse::detail {
 
-/// The dual simplex method with steepest-edge pricing and bound flipping, on an explicit dense inverse. With k
-/// tight rows a pivot costs O(k n + m^2). Rows are expected to be scaled to coefficients of about 1.
+/// The dual simplex method with steepest-edge pricing and bound flipping, on an explicit dense inverse. With
+/// k tight rows a pivot costs O(k n + m^2). Rows are expected to be scaled to coefficients of about 1.
 ///
-/// Nothing is proved on the word of the inverse. Bounds come from `Relaxation::Row::dual` by weak duality, which
-/// holds for any multipliers, and infeasibility is confirmed on the coefficients themselves.
+/// Nothing is proved on the word of the inverse. Bounds come from `Relaxation::Row::dual` by weak duality,
+/// which holds for any multipliers, and infeasibility is confirmed on the coefficients themselves.
 class DualSimplex {
  public:
   enum class Outcome { optimal, too_dear, infeasible, gave_up };
@@ -76,7 +76,8 @@ class DualSimplex {
   }
 
   static Range box(Relaxation& lp, std::size_t variable) {
-    return variable < lp.n() ? Range{lp.low()[variable], lp.high()[variable]} : lp.rows[variable - lp.n()].range;
+    return variable < lp.n() ? Range{lp.low()[variable], lp.high()[variable]}
+                             : lp.rows[variable - lp.n()].range;
   }
 
   static double& value(Relaxation& lp, std::size_t variable) {
@@ -168,8 +169,8 @@ class DualSimplex {
     }
   }
 
-  /// Leaves in `passed_` the first breakpoints that together absorb the violation, as a heap with the last on top.
-  /// Once they do, a further column matters only if it comes before the top, so one sweep is enough.
+  /// Leaves in `passed_` the first breakpoints that together absorb the violation, as a heap with the last on
+  /// top. Once they do, a further column matters only if it comes before the top, so one sweep is enough.
   bool ratio_test(Relaxation& lp, double violation) {
     const auto earlier = [](const Breakpoint& a, const Breakpoint& b) {
       return a.ratio != b.ratio ? a.ratio < b.ratio : a.slope > b.slope;
@@ -178,7 +179,8 @@ class DualSimplex {
     double absorbed = 0;
     double last = 1e200;
     const auto offer = [&](std::size_t variable, double reduced, double slope, double width) {
-      passed_.push_back({std::max(reduced, 0.0) / slope, slope, std::min(slope * width, violation), variable});
+      passed_.push_back(
+          {std::max(reduced, 0.0) / slope, slope, std::min(slope * width, violation), variable});
       absorbed += passed_.back().weight;
       std::ranges::push_heap(passed_, earlier);
       while (passed_.size() > 1 && absorbed - passed_.front().weight >= violation - feasibility / 2) {
@@ -198,7 +200,8 @@ class DualSimplex {
     const double* const rates = rates_.data();
     for (std::size_t j = 0, n = lp.n(); j < n; ++j) {
       const double slope = rates[j] * sides[j];
-      // The first test, rarely true, covers the sign too. It lets ties at zero in, where the larger pivot wins.
+      // The first test, rarely true, covers the sign too. It lets ties at zero in, where the larger pivot
+      // wins.
       if (std::abs(reduced[j]) < (last + 1e-200) * slope && slope > least_pivot) {
         offer(j, reduced[j] * sides[j], slope, lp.high()[j] - lp.low()[j]);
       }

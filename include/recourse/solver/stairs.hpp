@@ -9,8 +9,8 @@
 
 namespace recourse::detail {
 
-/// f(k) = slope * k + the stairs' cost at k, over the whole numbers of a box: a column's term of the Lagrangian.
-/// Being exact, it bounds a cost that is not convex far better than any line could.
+/// f(k) = slope * k + the stairs' cost at k, over the whole numbers of a box: a column's term of the
+/// Lagrangian. Being exact, it bounds a cost that is not convex far better than any line could.
 class Staircase {
  public:
   Staircase(const Stairs& stairs, Range box, double slope)
@@ -40,12 +40,15 @@ class Staircase {
     while (first < last && lowest(first) > limit) ++first;
     while (last > first && lowest(last) > limit) --last;
     Range range{tread(first).min, tread(last).max};
-    if (slope_ < 0) range.min = std::clamp(std::ceil((limit - height(first)) / slope_ - 1e-6), range.min, tread(first).max);
-    if (slope_ > 0) range.max = std::clamp(std::floor((limit - height(last)) / slope_ + 1e-6), tread(last).min, range.max);
+    if (slope_ < 0)
+      range.min = std::clamp(std::ceil((limit - height(first)) / slope_ - 1e-6), range.min, tread(first).max);
+    if (slope_ > 0)
+      range.max = std::clamp(std::floor((limit - height(last)) / slope_ + 1e-6), tread(last).min, range.max);
     return range;
   }
 
-  /// Where to cut a box that is not flat: the last count of a tread near `count`, but in the middle half of them.
+  /// Where to cut a box that is not flat: the last count of a tread near `count`, but in the middle half of
+  /// them.
   [[nodiscard]] double cut(double count) const {
     const std::size_t quarter = (last_ - first_) / 4;
     return tread(std::clamp(stairs_climbed(stairs_, count), first_ + quarter, last_ - 1 - quarter)).max;

@@ -33,7 +33,9 @@ struct BoundAction {
   bool subtracts = false;
 
   /// Adds a fixed vector, and nothing else.
-  [[nodiscard]] bool additive() const { return grants.empty() && revokes.empty() && scales.empty() && sets.empty(); }
+  [[nodiscard]] bool additive() const {
+    return grants.empty() && revokes.empty() && scales.empty() && sets.empty();
+  }
 };
 
 /// What one use of a percentage adds.
@@ -81,7 +83,8 @@ class BoundCatalog {
         .max_times = action.max_times,
         .subtracts = action.is_signed,
     });
-    if (!action.group.empty()) exclude(bound, {"at most one action of the group '" + action.group + "'", true});
+    if (!action.group.empty())
+      exclude(bound, {"at most one action of the group '" + action.group + "'", true});
     std::vector<std::size_t> cleared;  // one-hot columns that it turns off
     for (const Effect& effect : action.effects) {
       const std::size_t at = schema.index(effect.feature);
@@ -98,7 +101,8 @@ class BoundCatalog {
       } else if (schema[variable].type == Type::ordinal || effect.kind == Effect::Kind::scale || amount > 1) {
         fail("'", feature.name, "' is a column of '", schema[variable].name, "': act on that instead");
       } else if (amount == 1) {
-        bind_effect(bound, variable, schema[variable], Effect::Kind::set, schema[variable].encode(feature.name));
+        bind_effect(bound, variable, schema[variable], Effect::Kind::set,
+                    schema[variable].encode(feature.name));
       } else {
         cleared.push_back(variable);
       }
@@ -110,7 +114,8 @@ class BoundCatalog {
     }
   }
 
-  void bind_effect(BoundAction& bound, std::size_t at, const Feature& feature, Effect::Kind kind, double amount) {
+  void bind_effect(BoundAction& bound, std::size_t at, const Feature& feature, Effect::Kind kind,
+                   double amount) {
     const bool number = feature.type == Type::real || feature.type == Type::integer;
     if (kind == Effect::Kind::scale) {
       if (!number) fail("a percentage needs a real or integer feature, which '", feature.name, "' is not");
@@ -129,7 +134,8 @@ class BoundCatalog {
     }
     if (feature.type == Type::binary) {
       const double off = kind == Effect::Kind::set ? 0 : -1;
-      if (amount != 1 && amount != off) fail("'", feature.name, "' is binary: use 1 or ", off, ", not ", amount);
+      if (amount != 1 && amount != off)
+        fail("'", feature.name, "' is binary: use 1 or ", off, ", not ", amount);
       (amount == 1 ? bound.grants : bound.revokes).push_back(at);
       if (std::ranges::count(amount == 1 ? bound.revokes : bound.grants, at) != 0) {
         fail("it both grants and takes away '", feature.name, "'");

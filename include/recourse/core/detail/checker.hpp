@@ -13,9 +13,9 @@
 
 namespace recourse::detail {
 
-/// The one place that says what a plan means. It applies the moves, tests every rule, prices the plan and asks the
-/// real model, and knows nothing of how the plan was found. It keeps its buffers from person to person, so it
-/// belongs to one thread at a time.
+/// The one place that says what a plan means. It applies the moves, tests every rule, prices the plan and
+/// asks the real model, and knows nothing of how the plan was found. It keeps its buffers from person to
+/// person, so it belongs to one thread at a time.
 class Checker {
  public:
   explicit Checker(const Spec& spec) : spec_{&spec} {}
@@ -36,8 +36,8 @@ class Checker {
   [[nodiscard]] double score_after() const { return score_after_; }
   [[nodiscard]] bool approved() const { return score_before_ > spec_->cutoff; }
 
-  /// Reads the plan's actions and the feature and `to` of its adjustments, and fills in the rest. True if it keeps
-  /// every rule and wins approval; what is wrong is added to `reasons`, if given.
+  /// Reads the plan's actions and the feature and `to` of its adjustments, and fills in the rest. True if it
+  /// keeps every rule and wins approval; what is wrong is added to `reasons`, if given.
   bool verify(const Terms& terms, Plan& plan, std::vector<std::string>* reasons = nullptr) {
     lawful(terms, plan, reasons);
     if (!(score_after_ >= spec_->goal)) flag([&] { return refusal(); });
@@ -90,7 +90,9 @@ class Checker {
   /// The values with the plan's own moves made, before anything follows them.
   [[nodiscard]] Values own() const { return spec_->links.all().empty() ? after_ : own_; }
 
-  [[nodiscard]] bool differs(std::size_t f, double value) const { return value != before_[f] && !is_missing(value); }
+  [[nodiscard]] bool differs(std::size_t f, double value) const {
+    return value != before_[f] && !is_missing(value);
+  }
 
   void apply(const Plan& plan) {
     defined_ = true;
@@ -120,9 +122,11 @@ class Checker {
     const BoundAction& action = spec_->bound.actions[taken.action];
     const double times = taken.times;
     for (const auto& [f, amount] : action.adds) after_[f] += times * amount;
-    for (const auto& [f, percent] : action.scales) after_[f] += times * scaled_amount(feature(f), before_[f], percent);
+    for (const auto& [f, percent] : action.scales)
+      after_[f] += times * scaled_amount(feature(f), before_[f], percent);
     for (const std::size_t f : taken.times > 0 ? action.revokes : action.grants) {
-      if (after_[f] == 0 || before_[f] != 0) after_[f] = 0;  // An adjustment up stays, to be found in conflict.
+      if (after_[f] == 0 || before_[f] != 0)
+        after_[f] = 0;  // An adjustment up stays, to be found in conflict.
       lowered_.push_back(f);
     }
     return !action.adds.empty() || !action.scales.empty();
@@ -179,7 +183,8 @@ class Checker {
       const double price = spec_->price(terms, taken.action);
       expect(price < infinity, "is withheld from this person");
       expect(taken.times > 0 || action.subtracts, "cannot be subtracted");
-      expect(times <= action.max_times, "is taken ", times, " times, and its max_times is ", action.max_times);
+      expect(times <= action.max_times, "is taken ", times, " times, and its max_times is ",
+             action.max_times);
       if (!all_hold(action.requirements, before_)) expect(false, "requires ", describe(named.requirements));
       for (const std::size_t e : action.exclusions) {
         if (!terms.exclusions[e]) continue;
@@ -216,7 +221,8 @@ class Checker {
       expect(whole || !pricing.declared_step, "moves in steps of ", pricing.step);
       expect(feature(f).type != Type::binary || to == 0 || to == 1, "is binary");
       expect(std::abs(steps) <= Pricing::max_steps, "moves by more than ", Pricing::max_steps, " steps");
-      combined = spec_->rules.combine == Combine::sum ? combined + adjustment.cost : std::max(combined, adjustment.cost);
+      combined = spec_->rules.combine == Combine::sum ? combined + adjustment.cost
+                                                      : std::max(combined, adjustment.cost);
     }
     plan.cost = tidy(plan.cost + combined, 0);
     if (plan.second_cost != 0) plan.second_cost = tidy(plan.second_cost, 0);
@@ -233,8 +239,9 @@ class Checker {
     const double from = start(f);
     const double to = spec_->coordinate(f, spec_->links.follows(f) ? after_[f] : own()[f]);
     if (from == to) return;
-    require(terms.direction == Direction::any || terms.direction == (to > from ? Direction::up : Direction::down),
-            direction);
+    require(
+        terms.direction == Direction::any || terms.direction == (to > from ? Direction::up : Direction::down),
+        direction);
     require(std::abs(to - from) <= terms.max_change + sum_tolerance * (std::abs(from) + std::abs(to)),
             [&] { return max_change_label(feature(f), terms.max_change); });
     require(!terms.listed_moves || spec_->pricing[f].find(from, to) != nullptr,
@@ -256,7 +263,8 @@ class Checker {
     for (std::size_t r = 0; r < spec_->change_sets.size(); ++r) {
       const FeatureSet& set = spec_->change_sets[r];
       const Values moved = own();
-      const auto changed = std::ranges::count_if(set.features, [&](std::size_t f) { return differs(f, moved[f]); });
+      const auto changed =
+          std::ranges::count_if(set.features, [&](std::size_t f) { return differs(f, moved[f]); });
       require(static_cast<std::size_t>(changed) <= terms.changes[r], [&] { return set.label; });
     }
   }
@@ -265,9 +273,11 @@ class Checker {
     const std::size_t size = spec_->schema.size();
     changes_.resize(size + 1);
     std::size_t count = 0;
-    for (std::size_t f = 0; f < size; ++f) {  // Without a branch, which would be mispredicted at every change.
+    for (std::size_t f = 0; f < size;
+         ++f) {  // Without a branch, which would be mispredicted at every change.
       changes_[count] = {f, before_[f], after_[f]};
-      count += static_cast<std::size_t>(after_[f] != before_[f]) & static_cast<std::size_t>(!is_missing(after_[f]));
+      count += static_cast<std::size_t>(after_[f] != before_[f]) &
+               static_cast<std::size_t>(!is_missing(after_[f]));
     }
     plan.changes.assign(changes_.data(), changes_.data() + count);
   }
@@ -275,9 +285,11 @@ class Checker {
   [[nodiscard]] std::string refusal() const {
     if (is_missing(score_after_)) return "the model cannot score the outcome";
     if (!spec_->scorer.graded && score_after_ <= spec_->cutoff) return "the model still refuses";
-    if (score_after_ > spec_->cutoff) return text("it clears the cut-off by less than the margin, ", spec_->rules.target.margin);
-    return text("the model still refuses: the probability is ", std::round(probability(score_after_) * 1e6) / 1e6,
-                ", and must be above ", spec_->rules.target.probability);
+    if (score_after_ > spec_->cutoff)
+      return text("it clears the cut-off by less than the margin, ", spec_->rules.target.margin);
+    return text("the model still refuses: the probability is ",
+                std::round(probability(score_after_) * 1e6) / 1e6, ", and must be above ",
+                spec_->rules.target.probability);
   }
 
   const Spec* spec_;

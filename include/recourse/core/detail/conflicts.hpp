@@ -14,8 +14,8 @@
 
 namespace recourse::detail {
 
-/// Asks whether anyone at all could keep the bounds, linear rules and if-then rules, as a program with a column per
-/// feature that they tie together, or per level of it.
+/// Asks whether anyone at all could keep the bounds, linear rules and if-then rules, as a program with a
+/// column per feature that they tie together, or per level of it.
 class ConflictFinder {
  public:
   explicit ConflictFinder(const Spec& spec) : spec_{spec}, first_(spec.width(), no_limit) {
@@ -41,7 +41,8 @@ class ConflictFinder {
     size_boxes();
   }
 
-  /// Throws, naming rules that conflict and of which none can be spared. A search too long to finish finds none.
+  /// Throws, naming rules that conflict and of which none can be spared. A search too long to finish finds
+  /// none.
   void refuse() {
     if (rules_.empty() || !contradictory()) return;
     std::string message;
@@ -50,7 +51,8 @@ class ConflictFinder {
       for (const std::size_t row : rule.rows) program_.rows[row].range = {};
       if (contradictory()) continue;
       program_ = kept;
-      message += text(message.empty() ? "" : "; ", rule.label, rule.origin.empty() ? "" : " at ", rule.origin);
+      message +=
+          text(message.empty() ? "" : "; ", rule.label, rule.origin.empty() ? "" : " at ", rule.origin);
     }
     fail("the rules conflict, so that no one could keep them all: ", message);
   }
@@ -83,10 +85,12 @@ class ConflictFinder {
       for (std::size_t l = 0; l < feature.levels.size(); ++l) program_.add_column({});
       std::fill_n(&program_.add_row({1, 1}).weights[first_[f]], feature.levels.size(), 1);
     } else {
-      program_.add_column({.upper = feature.type == Type::binary ? 1 : infinity, .whole = feature.type != Type::real});
+      program_.add_column(
+          {.upper = feature.type == Type::binary ? 1 : infinity, .whole = feature.type != Type::real});
     }
     const auto own = spec_.rules.features.find(feature.name);
-    const std::string& origin = own != spec_.rules.features.end() ? own->second.origin : spec_.rules.defaults.origin;
+    const std::string& origin =
+        own != spec_.rules.features.end() ? own->second.origin : spec_.rules.defaults.origin;
     const auto [min, max] = spec_.terms.features[f].bounds;
     if (min > -infinity) {
       begin(min_label(feature, min), origin);
@@ -126,7 +130,8 @@ class ConflictFinder {
     }
     const double half = std::min(std::ceil(1e4 * largest * spread * spread), 1e18);
     for (auto& column : program_.columns) {
-      if (column.upper == infinity) column = {.upper = half, .lower = -half, .whole = column.whole && half < 1e15};
+      if (column.upper == infinity)
+        column = {.upper = half, .lower = -half, .whole = column.whole && half < 1e15};
     }
   }
 
@@ -151,9 +156,11 @@ inline void refuse_conflicts(const Spec& spec) {
     const Range bounds = spec.terms.features[f].bounds;
     bool possible = feature.type == Type::real || std::ceil(bounds.min) <= bounds.max;
     if (feature.type == Type::binary) possible = bounds.contains(0) || bounds.contains(1);
-    if (feature.has_levels()) possible = std::ranges::any_of(feature.numbers, [&](double x) { return bounds.contains(x); });
+    if (feature.has_levels())
+      possible = std::ranges::any_of(feature.numbers, [&](double x) { return bounds.contains(x); });
     within(own.origin, "feature '" + name + "'", [&] {
-      if (!possible) fail("the rules conflict: none of its values lies from min ", bounds.min, " to max ", bounds.max);
+      if (!possible)
+        fail("the rules conflict: none of its values lies from min ", bounds.min, " to max ", bounds.max);
     });
   }
   ConflictFinder{spec}.refuse();

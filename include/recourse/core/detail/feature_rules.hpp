@@ -22,23 +22,28 @@ inline void validate(const FeatureRules& rules) {
   amount("unit_cost_down", rules.unit_cost_down);
   amount("fixed_cost", rules.fixed_cost);
   amount("max_change", rules.max_change);
-  if (rules.step && !(*rules.step > 0 && *rules.step < infinity)) fail("step must be above 0, not ", *rules.step);
+  if (rules.step && !(*rules.step > 0 && *rules.step < infinity))
+    fail("step must be above 0, not ", *rules.step);
   const double min = rules.min.value_or(-infinity);
   const double max = rules.max.value_or(infinity);
   if (!(min < infinity && max > -infinity)) fail("min and max must be numbers");
   if (min > max) fail("the rules conflict: min ", min, " is above max ", max);
 }
 
-/// A feature's rules with the defaults filled in, as far as they make sense for it. `follows` is true of a derived
-/// feature or a column of an encoding.
-inline FeatureRules merged(const Feature& feature, FeatureRules own, const FeatureRules& defaults, bool follows) {
+/// A feature's rules with the defaults filled in, as far as they make sense for it. `follows` is true of a
+/// derived feature or a column of an encoding.
+inline FeatureRules merged(const Feature& feature, FeatureRules own, const FeatureRules& defaults,
+                           bool follows) {
   const auto inherit = [&](auto key) {
     if (!(own.*key)) own.*key = defaults.*key;
   };
   if (feature.type == Type::category) {
     const bool directed = own.direction == Direction::up || own.direction == Direction::down;
-    if (directed || own.min || own.max || own.step || own.max_change || own.unit_cost_up || own.unit_cost_down) {
-      fail("a category has no order, so no bound, step or direction applies: list its moves, or make it ordinal");
+    if (directed || own.min || own.max || own.step || own.max_change || own.unit_cost_up ||
+        own.unit_cost_down) {
+      fail(
+          "a category has no order, so no bound, step or direction applies: list its moves, or make it "
+          "ordinal");
     }
     if (defaults.direction == Direction::none) inherit(&FeatureRules::direction);
   } else {
@@ -46,7 +51,8 @@ inline FeatureRules merged(const Feature& feature, FeatureRules own, const Featu
     inherit(&FeatureRules::max);
   }
   if (follows) {
-    if (has_rate(own) || own.fixed_cost) fail("it follows other features, so it cannot have a cost of its own");
+    if (has_rate(own) || own.fixed_cost)
+      fail("it follows other features, so it cannot have a cost of its own");
     validate(own);
     return own;
   }

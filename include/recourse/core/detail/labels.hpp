@@ -21,7 +21,9 @@ inline std::string max_change_label(const Feature& feature, double max_change) {
   return text(feature.name, " changes by at most ", max_change);
 }
 
-inline std::string moves_label(const Feature& feature) { return feature.name + " makes only its listed moves"; }
+inline std::string moves_label(const Feature& feature) {
+  return feature.name + " makes only its listed moves";
+}
 
 inline std::string actions_label(std::size_t max) {
   return text("at most ", max, max == 1 ? " action" : " actions");

@@ -37,7 +37,8 @@ class Links {
       : follows_(schema.size_with_variables()), variable_(schema.size_with_variables()) {
     std::iota(variable_.begin(), variable_.end(), std::size_t{0});
     for (const auto& [name, own] : rules.features) {
-      within(own.origin, "feature '" + name + "'", [&, &own = own, &name = name] { derive(schema, name, own); });
+      within(own.origin, "feature '" + name + "'",
+             [&, &own = own, &name = name] { derive(schema, name, own); });
     }
     for (const Encoding& each : rules.one_hot) encode(schema, each);
     for (const Encoding& each : rules.thermometer) encode(schema, each);
@@ -50,7 +51,9 @@ class Links {
   /// Ordered so that a feature is final before anything follows it.
   [[nodiscard]] const std::vector<Link>& all() const { return links_; }
 
-  [[nodiscard]] bool has_ratios() const { return std::ranges::count(links_, Link::Kind::ratio, &Link::kind) != 0; }
+  [[nodiscard]] bool has_ratios() const {
+    return std::ranges::count(links_, Link::Kind::ratio, &Link::kind) != 0;
+  }
 
   /// True of a feature that moves only by following others.
   [[nodiscard]] bool follows(std::size_t feature) const { return follows_[feature] != 0; }
@@ -128,7 +131,8 @@ class Links {
     if (own.sum.empty() && !own.ratio) return;
     const std::size_t target = schema.index(name);
     if (!own.sum.empty() && own.ratio) fail("it cannot be both a sum and a ratio");
-    if (schema[target].has_levels() || schema[target].type == Type::binary) fail("only a number can be derived");
+    if (schema[target].has_levels() || schema[target].type == Type::binary)
+      fail("only a number can be derived");
     follows_[target] = 1;
     for (const auto& [part, weight] : own.sum) {
       if (!std::isfinite(weight)) fail("the weight of '", part, "' must be finite");
@@ -147,7 +151,8 @@ class Links {
     for (const std::string& name : encoding.columns) {
       const std::size_t column = schema.index(name);
       within(encoding.origin, "'" + encoding.name + "'", [&] {
-        if (follows(column)) fail("the column '", name, "' also spells '", schema[variable_[column]].name, "'");
+        if (follows(column))
+          fail("the column '", name, "' also spells '", schema[variable_[column]].name, "'");
       });
       follows_[column] = 1;
       variable_[column] = variable;
@@ -159,7 +164,8 @@ class Links {
   }
 
   void add_side_effect(const Schema& schema, const SideEffect& effect) {
-    Link link{Link::Kind::side_effect, schema.index(effect.source), schema.index(effect.target), effect.amount};
+    Link link{Link::Kind::side_effect, schema.index(effect.source), schema.index(effect.target),
+              effect.amount};
     const Feature& source = schema[link.source];
     const Type type = schema[link.target].type;
     if (!std::isfinite(effect.amount)) fail("the amount must be finite");

@@ -10,14 +10,16 @@
 
 namespace recourse::detail {
 
-/// Lends scratch objects to threads, so that a shared const object reuses memory with no lock and no global state.
+/// Lends scratch objects to threads, so that a shared const object reuses memory with no lock and no global
+/// state.
 template <class Item>
 class Pool {
  public:
   /// An item that goes back to the pool at the end of the scope.
   class Loan {
    public:
-    Loan(Pool& pool, std::size_t home, std::unique_ptr<Item> item) : pool_{pool}, home_{home}, item_{std::move(item)} {}
+    Loan(Pool& pool, std::size_t home, std::unique_ptr<Item> item)
+        : pool_{pool}, home_{home}, item_{std::move(item)} {}
     Loan(const Loan&) = delete;
     Loan& operator=(const Loan&) = delete;
 

@@ -15,7 +15,8 @@ namespace recourse::detail {
 /// A step function over the distinct reference values. A percentile cost is a difference of two heights.
 struct Ladder {
   std::vector<double> values;
-  std::vector<double> heights{0};  ///< `heights[k]` holds from `values[k - 1]` up to, not including, `values[k]`.
+  std::vector<double> heights{
+      0};  ///< `heights[k]` holds from `values[k - 1]` up to, not including, `values[k]`.
 
   [[nodiscard]] std::size_t rung(double x) const {
     return static_cast<std::size_t>(std::ranges::upper_bound(values, x) - values.begin());
@@ -111,7 +112,8 @@ inline void add_policy(Pricing& pricing, const Feature& feature, const Cost& cos
     return;
   }
   if (pricing.unordered) fail("a category has no percentiles or deviation: give it a unit_cost or moves");
-  if (reference.empty()) fail("its cost needs reference data that holds it (--reference, or Rules::reference)");
+  if (reference.empty())
+    fail("its cost needs reference data that holds it (--reference, or Rules::reference)");
   if (cost.kind() != Cost::Kind::mad) {
     pricing.ladder = make_ladder(reference, cost.kind() == Cost::Kind::log_percentile);
     return;
@@ -129,7 +131,8 @@ inline void add_moves(Pricing& pricing, const Feature& feature, const std::vecto
     const std::size_t to = feature.position(feature.encode(move.to));
     const std::string name = text("the move from '", move.from.text(), "' to '", move.to.text(), "'");
     if (move.cost && !(*move.cost >= 0 && *move.cost < infinity)) fail(name, " needs a cost of 0 or more");
-    if (pricing.find(static_cast<double>(from), static_cast<double>(to)) != nullptr) fail(name, " is repeated");
+    if (pricing.find(static_cast<double>(from), static_cast<double>(to)) != nullptr)
+      fail(name, " is repeated");
     pricing.moves.push_back({from, to, move.cost});
     pricing.adjustable = pricing.adjustable || move.cost;
   }
@@ -156,7 +159,8 @@ inline Pricing make_pricing(const Feature& feature, const FeatureRules& rules,
                             const std::vector<double>& reference) {
   Pricing pricing;
   pricing.unordered = feature.type == Type::category;
-  pricing.priced = rules.unit_cost || rules.unit_cost_up || rules.unit_cost_down || rules.fixed_cost || rules.cost;
+  pricing.priced =
+      rules.unit_cost || rules.unit_cost_up || rules.unit_cost_down || rules.fixed_cost || rules.cost;
   pricing.adjustable = pricing.priced;
   add_moves(pricing, feature, rules.moves);
   if (!pricing.adjustable) return pricing;

@@ -24,11 +24,13 @@ struct FeatureTerms {
     return {falls ? -max_change : 0, rises ? max_change : 0};
   }
 
-  [[nodiscard]] bool restricts() const { return listed_moves || !bounds.unbounded() || !change().unbounded(); }
+  [[nodiscard]] bool restricts() const {
+    return listed_moves || !bounds.unbounded() || !change().unbounded();
+  }
 };
 
-/// The numbers in the rules. They are a value apart from the rules' structure, so that a request or a diagnosis
-/// can alter a copy, and the checker and every solver then follow that copy.
+/// The numbers in the rules. They are a value apart from the rules' structure, so that a request or a
+/// diagnosis can alter a copy, and the checker and every solver then follow that copy.
 struct Terms {
   std::vector<FeatureTerms> features;
   std::vector<Range> linear;

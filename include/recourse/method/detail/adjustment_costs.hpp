@@ -16,8 +16,8 @@ inline void add_stair(Stairs& stairs, double first, double cost) {
   stairs.push_back({first, cost});
 }
 
-/// A stair wherever the steps from `present` pass a reference value. Q counts values at or below, so going up a
-/// value is passed on reaching it, and going down on leaving it.
+/// A stair wherever the steps from `present` pass a reference value. Q counts values at or below, so going up
+/// a value is passed on reaching it, and going down on leaving it.
 inline void climb_ladder(const Pricing& pricing, double present, int sign, double upper, Stairs& stairs) {
   const Ladder& ladder = pricing.ladder;
   const std::size_t start = ladder.rung(present);
@@ -39,11 +39,13 @@ inline void tabulate(const Feature& feature, const Pricing& pricing, double pres
   for (std::size_t count = 1; static_cast<double>(count) <= column.upper; ++count) {
     const auto k = static_cast<double>(count);
     if (k > max_entries) {
-      fail("'", feature.name, "' has its own cost function, so it needs bounds within ", max_entries, " steps");
+      fail("'", feature.name, "' has its own cost function, so it needs bounds within ", max_entries,
+           " steps");
     }
     const double cost = pricing.fixed + pricing.custom(present, pricing.advance(present, sign * k));
     if (!stairs.empty() && cost < stairs.back().cost * (1 - sum_tolerance)) {
-      fail("the cost function of '", feature.name, "' falls as the change grows, at ", k, " steps from ", present);
+      fail("the cost function of '", feature.name, "' falls as the change grows, at ", k, " steps from ",
+           present);
     }
     add_stair(stairs, k, cost);
     if (cost > cap * (1 + sum_tolerance) || (count % 64 == 0 && !budget.alive())) column.upper = k;

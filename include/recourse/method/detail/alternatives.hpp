@@ -10,17 +10,20 @@
 
 namespace recourse::detail {
 
-/// Adds to `plans`, which holds the cheapest, the next cheapest until there are `count`. No later plan uses all the
-/// actions and adjusted features of an earlier one. False if a limit came first.
+/// Adds to `plans`, which holds the cheapest, the next cheapest until there are `count`. No later plan uses
+/// all the actions and adjusted features of an earlier one. False if a limit came first.
 inline bool add_different_plans(Search& search, const Terms& terms, std::size_t count, Budget& budget,
                                 std::vector<Plan>& plans) {
   CountProgram program = search.lower(terms, {}, budget);
   while (plans.size() < count) {
     std::vector<std::uint32_t> members;
-    const auto add = [&](const auto& columns) { members.insert(members.end(), columns.begin(), columns.end()); };
+    const auto add = [&](const auto& columns) {
+      members.insert(members.end(), columns.begin(), columns.end());
+    };
     const Plan& last = plans.back();
     for (const TakenAction& taken : last.actions) add(search.layout().action_columns[taken.action]);
-    for (const Adjustment& adjustment : last.adjustments) add(search.layout().feature_columns[adjustment.feature]);
+    for (const Adjustment& adjustment : last.adjustments)
+      add(search.layout().feature_columns[adjustment.feature]);
     program.add_quota(members, last.actions.size() + last.adjustments.size() - 1);
     Finding next;
     search.cheapest_of(program, {&terms}, budget, next);
@@ -30,18 +33,19 @@ inline bool add_different_plans(Search& search, const Terms& terms, std::size_t 
   return true;
 }
 
-/// Turns `plans`, which holds the cheapest, into one plan for each point of the Pareto set of the two costs: each
-/// is the cheapest whose second cost is below the last one's. False if a limit came first.
+/// Turns `plans`, which holds the cheapest, into one plan for each point of the Pareto set of the two costs:
+/// each is the cheapest whose second cost is below the last one's. False if a limit came first.
 inline bool add_pareto_plans(Search& search, const Terms& terms, Budget& budget, std::vector<Plan>& plans) {
   CountProgram program = search.lower(terms, {}, budget);
   CountProgram::Row& row = program.add_row({});
   Grain grain;
   for (std::size_t j = 0; j < program.columns.size(); ++j) {
     const Move& move = search.layout().moves[j];
-    if (move.kind == Move::Kind::action) grain.add(row.weights[j] = search.spec.bound.actions[move.index].second_cost);
+    if (move.kind == Move::Kind::action)
+      grain.add(row.weights[j] = search.spec.bound.actions[move.index].second_cost);
   }
   while (plans.back().second_cost > 0) {
-    const double limit = plans.back().second_cost * (1 - cost_tolerance);
+    const double limit = plans.back().second_cost * (1 - 1e-6);  // Nearer than this is a tie to a back end.
     row.range = snap({-infinity, limit}, grain.value());
     const auto wanted = [&](const Plan& plan) {
       return search.checker.score_after() >= search.spec.goal && plan.second_cost <= limit;

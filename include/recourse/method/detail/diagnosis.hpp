@@ -18,21 +18,27 @@ struct Liftable {
   std::function<void(Terms&)> lift;
 };
 
-inline void list_feature_rules(const Search& search, const Terms& terms, std::size_t f, std::vector<Liftable>& rules) {
+inline void list_feature_rules(const Search& search, const Terms& terms, std::size_t f,
+                               std::vector<Liftable>& rules) {
   const Feature& feature = search.spec.schema[f];
   const FeatureTerms& own = terms.features[f];
   if (own.bounds.min > -infinity) {
-    rules.push_back({min_label(feature, own.bounds.min), [f](Terms& t) { t.features[f].bounds.min = -infinity; }});
+    rules.push_back(
+        {min_label(feature, own.bounds.min), [f](Terms& t) { t.features[f].bounds.min = -infinity; }});
   }
   if (own.bounds.max < infinity) {
-    rules.push_back({max_label(feature, own.bounds.max), [f](Terms& t) { t.features[f].bounds.max = infinity; }});
+    rules.push_back(
+        {max_label(feature, own.bounds.max), [f](Terms& t) { t.features[f].bounds.max = infinity; }});
   }
   if (own.max_change < infinity) {
-    rules.push_back({max_change_label(feature, own.max_change), [f](Terms& t) { t.features[f].max_change = infinity; }});
+    rules.push_back(
+        {max_change_label(feature, own.max_change), [f](Terms& t) { t.features[f].max_change = infinity; }});
   }
-  if (own.listed_moves) rules.push_back({moves_label(feature), [f](Terms& t) { t.features[f].listed_moves = false; }});
+  if (own.listed_moves)
+    rules.push_back({moves_label(feature), [f](Terms& t) { t.features[f].listed_moves = false; }});
   if (own.direction != Direction::any) {
-    rules.push_back({direction_label(feature, own.direction), [f](Terms& t) { t.features[f].direction = Direction::any; }});
+    rules.push_back({direction_label(feature, own.direction),
+                     [f](Terms& t) { t.features[f].direction = Direction::any; }});
   }
 }
 
@@ -41,14 +47,16 @@ inline std::vector<Liftable> list_rules(const Search& search, const Terms& terms
   const Spec& spec = search.spec;
   std::vector<Liftable> rules;
   if (terms.cost < infinity) rules.push_back({cost_label(terms.cost), [](Terms& t) { t.cost = infinity; }});
-  if (terms.actions != no_limit) rules.push_back({actions_label(terms.actions), [](Terms& t) { t.actions = no_limit; }});
+  if (terms.actions != no_limit)
+    rules.push_back({actions_label(terms.actions), [](Terms& t) { t.actions = no_limit; }});
   for (std::size_t r = 0; r < terms.changes.size(); ++r) {
     rules.push_back({spec.change_sets[r].label, [r](Terms& t) { t.changes[r] = no_limit; }});
   }
   for (std::size_t a = 0; a < terms.prices.size(); ++a) {
     if (terms.prices[a] < infinity) continue;
     const double cost = spec.bound.actions[a].cost;
-    rules.push_back({"'" + spec.catalog[a].name + "' is withheld", [a, cost](Terms& t) { t.prices[a] = cost; }});
+    rules.push_back(
+        {"'" + spec.catalog[a].name + "' is withheld", [a, cost](Terms& t) { t.prices[a] = cost; }});
   }
   for (std::size_t e = 0; e < terms.exclusions.size(); ++e) {
     const Exclusion& exclusion = spec.bound.exclusions[e];
@@ -70,7 +78,11 @@ inline std::vector<Liftable> list_rules(const Search& search, const Terms& terms
 class Diagnostician {
  public:
   Diagnostician(Search& search, const Terms& terms, Budget& budget)
-      : search_{search}, spec_{search.spec}, terms_{terms}, budget_{budget}, rules_{list_rules(search, terms)} {}
+      : search_{search},
+        spec_{search.spec},
+        terms_{terms},
+        budget_{budget},
+        rules_{list_rules(search, terms)} {}
 
   Diagnosis run() {
     find_blocking_rules();
@@ -109,8 +121,9 @@ class Diagnostician {
     grow(lifted, candidates.subspan(candidates.size() / 2), core);
   }
 
-  /// A core is a set of rules that allows no plan even if all others are lifted, so a set that helps meets every
-  /// core. The smallest set that meets the cores known so far either helps, and is the answer, or yields another.
+  /// A core is a set of rules that allows no plan even if all others are lifted, so a set that helps meets
+  /// every core. The smallest set that meets the cores known so far either helps, and is the answer, or
+  /// yields another.
   void find_blocking_rules() {
     Set all(rules_.size());
     std::iota(all.begin(), all.end(), 0U);
@@ -146,7 +159,8 @@ class Diagnostician {
     std::vector<std::size_t> features;
     for (std::size_t i = 0; i < spec_.inputs.size(); ++i) {
       const Input& input = spec_.inputs[i];
-      if (spec_.input_value(input, x[input.feature]) < (*spec_.scorer.thresholds)[i]) features.push_back(input.feature);
+      if (spec_.input_value(input, x[input.feature]) < (*spec_.scorer.thresholds)[i])
+        features.push_back(input.feature);
     }
     return features;
   }
@@ -165,7 +179,8 @@ class Diagnostician {
     const auto fewer = [&](const Plan&) { return unmet(search_.checker.after()).size() < out_.unmet.size(); };
     while (out_.unmet.size() > 1) {
       program.quotas[quota] = out_.unmet.size() - 1;
-      if (!note(search_.solve(program, {&terms_, fewer, true, terms_.cost == infinity}, budget_, plan_))) return;
+      if (!note(search_.solve(program, {&terms_, fewer, true, terms_.cost == infinity}, budget_, plan_)))
+        return;
       out_.unmet = unmet(search_.checker.after());
     }
   }
@@ -183,7 +198,7 @@ class Diagnostician {
       note(search_.solve(program, {&terms_, record, true, uncapped}, budget_, plan_));
       return best;
     }
-    CountProgram::Row& model = program.rows[0];
+    CountProgram::Row& model = program.rows[search_.layout().model_row];
     if (uncapped && !spec_.links.has_ratios()) {
       for (std::size_t j = 0; j < program.columns.size(); ++j) {  // The score takes the place of the cost.
         program.columns[j].cost = -model.weights[j];
@@ -191,7 +206,8 @@ class Diagnostician {
       }
       model.range = {};
       program.cost_grain = 0;
-      const Solution& solution = search_.solve(program, {&terms_, [](const Plan&) { return true; }, false, true}, budget_, plan_);
+      const Solution& solution =
+          search_.solve(program, {&terms_, [](const Plan&) { return true; }, false, true}, budget_, plan_);
       proved_ = proved_ && solution.proved;
       return solution.found() ? std::max(best, search_.checker.score_after()) : best;
     }

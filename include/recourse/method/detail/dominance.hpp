@@ -18,10 +18,12 @@ inline Range binding_ends(const Spec& spec, const Layout& layout, std::size_t ro
   return spec.terms.features[line.index].bounds.meet(spec.terms.features[line.index].change());
 }
 
-/// Under a limit of K actions, an action that K others beat on cost and on every row is never needed: a plan that
-/// holds it leaves one of them free to take its place. Marks such columns, among the actions that everyone can take
-/// to the same effect. It holds for the cheapest plan under the problem's own terms, with nothing missing.
-inline std::vector<char> dominated_columns(const Spec& spec, const Layout& layout, const CountProgram& program) {
+/// Under a limit of K actions, an action that K others beat on cost and on every row is never needed: a plan
+/// that holds it leaves one of them free to take its place. Marks such columns, among the actions that
+/// everyone can take to the same effect. It holds for the cheapest plan under the problem's own terms, with
+/// nothing missing.
+inline std::vector<char> dominated_columns(const Spec& spec, const Layout& layout,
+                                           const CountProgram& program) {
   constexpr std::size_t max_comparisons = 20'000'000;
   std::vector<char> dominated(layout.moves.size());
   if (layout.opaque || spec.terms.actions == no_limit || spec.links.has_ratios()) {
@@ -48,7 +50,8 @@ inline std::vector<char> dominated_columns(const Spec& spec, const Layout& layou
   std::vector<const Candidate*> kept;
   std::size_t comparisons = 0;
   for (const Candidate& candidate : candidates) {
-    std::vector<std::size_t> better{layout.moves[candidate.column].index};  // Its own opposite cannot stand in.
+    std::vector<std::size_t> better{
+        layout.moves[candidate.column].index};  // Its own opposite cannot stand in.
     for (auto other = kept.begin(); other != kept.end() && better.size() <= spec.terms.actions; ++other) {
       const std::size_t action = layout.moves[(*other)->column].index;
       const bool beats = std::ranges::equal((*other)->faults, candidate.faults, std::less_equal{});

@@ -16,7 +16,8 @@ class UnitEffect {
 
   /// Do the column's weights depend on the person's values?
   [[nodiscard]] bool personal(const Move& move) const {
-    if (move.kind != Move::Kind::action) return move.kind != Move::Kind::steps && move.kind != Move::Kind::toggle;
+    if (move.kind != Move::Kind::action)
+      return move.kind != Move::Kind::steps && move.kind != Move::Kind::toggle;
     const BoundAction& action = spec_->bound.actions[move.index];
     return !action.scales.empty() || !action.sets.empty();
   }
@@ -54,7 +55,8 @@ class UnitEffect {
     double sum = 0;
     switch (line.kind) {
       case Line::Kind::model:
-        for (std::size_t i = 0; i < spec_->inputs.size(); ++i) sum += spec_->scorer.linear->weights[i] * input(i);
+        for (std::size_t i = 0; i < spec_->inputs.size(); ++i)
+          sum += spec_->scorer.linear->weights[i] * input(i);
         return sum;
       case Line::Kind::threshold:
         return input(line.index);
@@ -76,8 +78,9 @@ class UnitEffect {
   /// Whether a level satisfies an option of an if-then rule.
   static bool meets(const Spec& spec, const Line& line, Values before, double value) {
     const Predicate& predicate = line.predicate;
-    return predicate.holds(value) || (line.consequence && spec.implications[line.index].excuses(predicate, before) &&
-                                      predicate.no_further(before[predicate.feature], value));
+    return predicate.holds(value) ||
+           (line.consequence && spec.implications[line.index].excuses(predicate, before) &&
+            predicate.no_further(before[predicate.feature], value));
   }
 
  private:
@@ -97,7 +100,8 @@ class UnitEffect {
     if (is_missing(before_[f])) {
       own_[f] = 1;
       const Feature& feature = spec_->schema[f];
-      filled_.push_back({f, feature.has_levels() ? feature.numbers[static_cast<std::size_t>(coordinate)] : coordinate});
+      filled_.push_back(
+          {f, feature.has_levels() ? feature.numbers[static_cast<std::size_t>(coordinate)] : coordinate});
     }
     add(f, tidy(coordinate - spec_->coordinate(f, before_[f]), std::abs(coordinate)));
   }
@@ -122,12 +126,15 @@ class UnitEffect {
 
   void spread() {
     total_ = own_;
-    for (const std::size_t f : spec_->levelled) total_[f] = is_missing(before_[f]) ? 0 : level_after(f) - before_[f];
+    for (const std::size_t f : spec_->levelled)
+      total_[f] = is_missing(before_[f]) ? 0 : level_after(f) - before_[f];
     for (const Link& link : spec_->links.all()) {
       const std::size_t f = link.source;
-      if (link.kind == Link::Kind::ratio || is_missing(before_[f]) || is_missing(before_[link.target])) continue;
-      total_[link.target] += link.table.empty() ? link.weight * total_[f]
-                                                : Links::pull(spec_->schema, link, before_[f], level_after(f));
+      if (link.kind == Link::Kind::ratio || is_missing(before_[f]) || is_missing(before_[link.target]))
+        continue;
+      total_[link.target] += link.table.empty()
+                                 ? link.weight * total_[f]
+                                 : Links::pull(spec_->schema, link, before_[f], level_after(f));
     }
   }
 
@@ -138,7 +145,8 @@ class UnitEffect {
       return given == filled_.end() ? 0 : spec_->input_value(input, given->amount) - input.fill;
     }
     if (input.table.empty()) return total_[input.feature];
-    return spec_->input_value(input, level_after(input.feature)) - spec_->input_value(input, before_[input.feature]);
+    return spec_->input_value(input, level_after(input.feature)) -
+           spec_->input_value(input, before_[input.feature]);
   }
 
   [[nodiscard]] double option(const Line& line) const {

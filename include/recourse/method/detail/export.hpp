@@ -17,7 +17,8 @@ inline std::string name_of(const Spec& spec, const Move& move) {
   const Feature& feature = spec.schema[move.index];
   if (move.kind == Move::Kind::steps) return text(move.sign > 0 ? "raise " : "lower ", feature.name);
   if (move.kind == Move::Kind::gate) return text(move.sign > 0 ? "has " : "lacks ", feature.name);
-  return text(feature.name, move.kind == Move::Kind::level ? " to " : " ends at ", feature.levels[move.level]);
+  return text(feature.name, move.kind == Move::Kind::level ? " to " : " ends at ",
+              feature.levels[move.level]);
 }
 
 inline std::string name_of(const Spec& spec, const Line& line) {

@@ -64,8 +64,8 @@ enum class Mode {
   stepped,   ///< An ordinal that actions add to: an outcome column names the level at which it ends.
 };
 
-/// The shape of the program that all people share: every rule is lowered here, once, to rows and quotas. A model
-/// that is known only by its answers gets the moves and their quotas, but no rows.
+/// The shape of the program that all people share: every rule is lowered here, once, to rows and quotas. A
+/// model that is known only by its answers gets the moves and their quotas, but no rows.
 class Layout {
  public:
   /// Rows times columns; each thread holds a copy of 8 bytes a cell.
@@ -90,7 +90,8 @@ class Layout {
     }
     add_change_limits();
     if (lines.size() * moves.size() > max_cells) {
-      fail("the problem has ", lines.size(), " rows and ", moves.size(), " columns; the limit is ", max_cells, " cells");
+      fail("the problem has ", lines.size(), " rows and ", moves.size(), " columns; the limit is ", max_cells,
+           " cells");
     }
     for (auto& row : program.rows) row.weights.resize(moves.size());
     for (const auto& [row, column, weight] : ties_) program.rows[row].weights[column] = weight;
@@ -107,6 +108,7 @@ class Layout {
   std::vector<std::vector<std::uint32_t>> feature_columns;  ///< Likewise for an adjustment.
   std::vector<std::size_t> total_rows;                      ///< By feature, or `no_limit`.
   std::vector<std::size_t> step_rows;  ///< For a stepped ordinal: its outcome equals the sum of its moves.
+  std::size_t model_row = no_limit;
   std::size_t actions_quota = no_limit;
   std::size_t first_exclusion_quota = 0;
   std::size_t first_change_quota = 0;
@@ -177,7 +179,8 @@ class Layout {
       const BoundAction& action = spec_.bound.actions[a];
       std::vector<std::uint32_t>& columns = action_columns[a];
       const bool apart = !opaque && !action.sets.empty() && action.max_times > 1;
-      columns.push_back(add_column({Move::Kind::action, a, 1, 0, apart ? Move::Part::first : Move::Part::whole}));
+      columns.push_back(
+          add_column({Move::Kind::action, a, 1, 0, apart ? Move::Part::first : Move::Part::whole}));
       if (action.subtracts) columns.push_back(add_column({Move::Kind::action, a, -1}));
       if (action.subtracts && opaque) program.add_quota(columns, 1);
       if (apart) {
@@ -218,7 +221,7 @@ class Layout {
   }
 
   void add_model() {
-    if (spec_.scorer.linear) add_row({Line::Kind::model});
+    if (spec_.scorer.linear) model_row = add_row({Line::Kind::model});
     for (std::size_t i = 0; spec_.scorer.thresholds && i < spec_.inputs.size(); ++i) {
       add_row({Line::Kind::threshold, i});
     }
@@ -275,7 +278,8 @@ class Layout {
       for (const Predicate& part : spec_.implications[r].then) {
         std::vector<std::uint32_t> switches;
         const auto add_options = [&](const Predicate& predicate, bool consequence) {
-          const bool two = predicate.relation == Relation::not_equal && !spec_.schema[predicate.feature].has_levels();
+          const bool two =
+              predicate.relation == Relation::not_equal && !spec_.schema[predicate.feature].has_levels();
           for (std::size_t half = 0; half < (two ? 2U : 1U); ++half) {
             switches.push_back(add_column({}));
             add_row({Line::Kind::option, r, predicate, half, consequence}, {}, switches.back());
@@ -289,7 +293,8 @@ class Layout {
   }
 
   void add_change_limits() {
-    std::vector<std::vector<std::uint32_t>> signs(spec_.width());  // by feature, the columns that show a change
+    std::vector<std::vector<std::uint32_t>> signs(
+        spec_.width());  // by feature, the columns that show a change
     first_change_quota = program.quotas.size();
     for (const FeatureSet& set : spec_.change_sets) {
       std::vector<std::uint32_t> members;

@@ -15,8 +15,8 @@
 
 namespace recourse::detail {
 
-/// Fills in the layout's program for one person after another, and turns its solutions back into plans. What all
-/// people share is worked out once; each thread then uses its own copy.
+/// Fills in the layout's program for one person after another, and turns its solutions back into plans. What
+/// all people share is worked out once; each thread then uses its own copy.
 class Lowering {
  public:
   struct Options {
@@ -87,7 +87,8 @@ class Lowering {
     for (std::size_t k = 0; k < picks.size() && picks[k].index < layout_->moves.size(); ++k) {
       const Move& move = layout_->moves[picks[k].index];
       std::int64_t count = move.sign * picks[k].count;
-      if (move.kind != Move::Kind::level && k + 1 < picks.size() && picks[k + 1].index < layout_->moves.size()) {
+      if (move.kind != Move::Kind::level && k + 1 < picks.size() &&
+          picks[k + 1].index < layout_->moves.size()) {
         const Move& next = layout_->moves[picks[k + 1].index];  // The other sign, or the repeats.
         if (next.kind == move.kind && next.index == move.index) count += next.sign * picks[++k].count;
       }
@@ -96,7 +97,8 @@ class Lowering {
       if (move.kind == Move::Kind::action) {
         plan.actions.push_back({move.index, static_cast<int>(count)});
       } else if (move.kind == Move::Kind::steps) {
-        plan.adjustments.push_back({.feature = f, .to = spec_->pricing[f].advance(before_[f], static_cast<double>(count))});
+        plan.adjustments.push_back(
+            {.feature = f, .to = spec_->pricing[f].advance(before_[f], static_cast<double>(count))});
       } else if (move.kind == Move::Kind::level) {
         plan.adjustments.push_back({.feature = f, .to = spec_->schema[f].numbers[move.level]});
       }
@@ -119,7 +121,8 @@ class Lowering {
       sizes_[r].grain.add(weight);
     }
     for (const std::size_t f : spec_->levelled) {
-      if (layout_->modes[f] == Mode::stepped) program_.rows[layout_->step_rows[f]].weights[j] = effect_.steps(f);
+      if (layout_->modes[f] == Mode::stepped)
+        program_.rows[layout_->step_rows[f]].weights[j] = effect_.steps(f);
     }
   }
 
@@ -134,13 +137,16 @@ class Lowering {
     const BoundAction& action = spec_->bound.actions[move.index];
     const double price = spec_->price(terms, move.index);
     const int times = action.adds.empty() && action.scales.empty() ? 1 : action.max_times;
-    const int upper = move.part == Move::Part::whole ? times : (move.part == Move::Part::first ? 1 : times - 1);
-    program_.columns[j] = price < infinity ? CountProgram::Column{static_cast<double>(upper), price} : CountProgram::Column{0};
+    const int upper =
+        move.part == Move::Part::whole ? times : (move.part == Move::Part::first ? 1 : times - 1);
+    program_.columns[j] =
+        price < infinity ? CountProgram::Column{static_cast<double>(upper), price} : CountProgram::Column{0};
   }
 
   void open_actions(const Terms& terms, bool usual) {
     action_grain_ = {};
-    for (std::uint32_t j = 0; j < layout_->moves.size() && layout_->moves[j].kind == Move::Kind::action; ++j) {
+    for (std::uint32_t j = 0; j < layout_->moves.size() && layout_->moves[j].kind == Move::Kind::action;
+         ++j) {
       open_action(j, terms);
       action_grain_.add(program_.columns[j].cost);
       if (usual && dominated_[j] != 0) program_.columns[j].upper = 0;
@@ -181,24 +187,26 @@ class Lowering {
     if ((move.sign > 0 ? pricing.up : pricing.down) == infinity) return 0;
     const bool binary = spec_->schema[f].type == Type::binary;
     if (binary && before_[f] == (move.sign > 0 ? 1 : 0)) return 0;
-    const Range range = layout_->side_effected(f) ? ranges.own(f).meet(side_free(f, ranges)) : ranges.total(f);
+    const Range range = layout_->side_effected(f) ? own_room(f, ranges) : ranges.total(f);
     double room = move.sign > 0 ? range.max : -range.min;
     if (layout_->modes[f] == Mode::shared) room += offset(f, -move.sign);
     const double steps = (room + sum_tolerance * (room + std::abs(before_[f]))) / pricing.step;
     return std::min(std::floor(steps), binary ? 1 : Pricing::max_steps);
   }
 
-  /// The bounds on a feature's own change, if side effects can only push it toward them.
-  [[nodiscard]] Range side_free(std::size_t f, const Ranges& ranges) const {
-    Range range = ranges.total(f);
+  /// How far the plan's own moves may take a feature that side effects move too.
+  [[nodiscard]] Range own_room(std::size_t f, const Ranges& ranges) const {
+    Range room = ranges.total(f);
     for (const Link& link : spec_->links.all()) {
-      if (link.target != f) continue;
-      const bool led = layout_->side_effected(link.source) || spec_->links.follows(link.source);
-      const Range source = link.kind == Link::Kind::arrival ? Range{0, 1} : (led ? Range{} : ranges.own(link.source));
-      if ((link.weight > 0 ? source.min : -source.max) < 0) range.max = infinity;
-      if ((link.weight > 0 ? source.max : -source.min) > 0) range.min = -infinity;
+      if (link.target != f || link.weight == 0 || layout_->modes[link.source] == Mode::still) continue;
+      const auto levels = static_cast<double>(link.table.size());
+      Range source =
+          link.table.empty() ? ranges.total(link.source) : ranges.own(link.source).meet({-levels, levels});
+      if (link.kind == Link::Kind::arrival) source = {0, 1};
+      room.min -= link.weight * (link.weight > 0 ? source.max : source.min);
+      room.max -= link.weight * (link.weight > 0 ? source.min : source.max);
     }
-    return range;
+    return room.meet(ranges.own(f));
   }
 
   /// The most that named actions can move a feature in one direction, which an adjustment may have to undo.
@@ -211,7 +219,8 @@ class Lowering {
         amount += scale.feature == f ? scaled_amount(spec_->schema[f], before_[f], scale.amount) : 0;
       }
       most += action.max_times * (action.subtracts ? std::abs(amount) : std::max(0.0, sign * amount));
-      for (const Term& set : action.sets) most += set.feature == f ? std::max(0.0, sign * (set.amount - before_[f])) : 0;
+      for (const Term& set : action.sets)
+        most += set.feature == f ? std::max(0.0, sign * (set.amount - before_[f])) : 0;
     }
     return most;
   }
@@ -230,10 +239,12 @@ class Lowering {
         column.cost = pricing.price(spec_->coordinate(f, before_[f]), static_cast<double>(move.level));
         if (column.cost == infinity) column = {0};
       } else if (priced || !pricing.custom) {
-        price_steps(spec_->schema[f], pricing, before_[f], move.sign, terms.cost, column, program_.stairs[j], budget);
+        price_steps(spec_->schema[f], pricing, before_[f], move.sign, terms.cost, column, program_.stairs[j],
+                    budget);
       }
       grain.add(column.cost);
-      for (std::size_t s = 0; s < program_.stairs[j].size() && grain.possible(); ++s) grain.add(program_.stairs[j][s].cost);
+      for (std::size_t s = 0; s < program_.stairs[j].size() && grain.possible(); ++s)
+        grain.add(program_.stairs[j][s].cost);
     }
     program_.cost_grain = grain.value();
     program_.cap = terms.cost;

@@ -8,8 +8,8 @@
 
 namespace recourse::detail {
 
-/// The range of each row for one person. A solver must accept all that the checker does, so each is a hair wider
-/// than its rule; the rare plan that falls in between is turned down by the checker and excluded.
+/// The range of each row for one person. A solver must accept all that the checker does, so each is a hair
+/// wider than its rule; the rare plan that falls in between is turned down by the checker and excluded.
 class Ranges {
  public:
   Ranges(const Spec& spec, const Layout& layout, const Terms& terms, Values before, double score)
@@ -34,7 +34,8 @@ class Ranges {
       case Line::Kind::sum: {
         const double present = spec_.sums[i].at(before_);
         if (is_missing(present)) return {};
-        return loosen(terms_.linear[i].including(present).shifted(-present), spec_.sums[i].magnitude(before_), scale);
+        return loosen(terms_.linear[i].including(present).shifted(-present), spec_.sums[i].magnitude(before_),
+                      scale);
       }
       case Line::Kind::option:
         return option(line, scale);
@@ -44,8 +45,8 @@ class Ranges {
     return {};
   }
 
-  /// The gain that takes a score to a goal. The allowance stays under `Spec::least_margin`, so that a plan which
-  /// only ties with the cut-off is never offered.
+  /// The gain that takes a score to a goal. The allowance stays under `Spec::least_margin`, so that a plan
+  /// which only ties with the cut-off is never offered.
   static double need(double goal, double score) {
     return goal - score - std::min(1e-12 * (1 + std::abs(score)), Spec::least_margin / 4);
   }
@@ -91,7 +92,8 @@ class Ranges {
     if (spec_.schema[predicate.feature].has_levels()) {
       return {UnitEffect::meets(spec_, line, before_, present) ? 0.0 : 1.0, infinity};
     }
-    const double gap = 10 * sum_tolerance * (std::abs(present) + std::abs(predicate.value) + 10 * scale) + 1e-300;
+    const double gap =
+        10 * sum_tolerance * (std::abs(present) + std::abs(predicate.value) + 10 * scale) + 1e-300;
     Range range = predicate.ranges(gap)[line.half];
     if (line.consequence && rule.excuses(predicate, before_)) range = range.including(present);
     return loosen(range.shifted(-present), present, scale);

@@ -23,13 +23,15 @@ namespace recourse::detail {
 /// Which solver takes a program.
 struct Engine {
   bool native = true;
-  std::function<void(const CountProgram&, Budget&, Solution&)> backend;  ///< After the native one, if both are set.
+  std::function<void(const CountProgram&, Budget&, Solution&)>
+      backend;  ///< After the native one, if both are set.
 };
 
 /// What an explainer works out once and shares between threads.
 class Prepared {
  public:
-  Prepared(Problem given, Engine chosen) : problem{std::move(given)}, spec{spec_of(problem)}, engine{std::move(chosen)} {
+  Prepared(Problem given, Engine chosen)
+      : problem{std::move(given)}, spec{spec_of(problem)}, engine{std::move(chosen)} {
     if (engine.native) shortcut.emplace(spec);
     if (!shortcut || !shortcut->suffices()) general();
   }
@@ -102,7 +104,8 @@ class Search {
     Trimmer{spec, checker, *aim.terms, *finding.plan, finding.proved}.run();
   }
 
-  /// If the solution is found, `plan` is that solution as the checker passed it, and the checker holds its outcome.
+  /// If the solution is found, `plan` is that solution as the checker passed it, and the checker holds its
+  /// outcome.
   const Solution& solve(const CountProgram& program, const Aim& aim, Budget& budget, Plan& plan) {
     aim_ = &aim;
     budget_ = &budget;
@@ -115,7 +118,8 @@ class Search {
       solve_summed(program, solution_);
     }
     terms_ = aim.terms;
-    if (solution_.found() && last_accepted_ != &solution_ && !accept(solution_.picks)) solution_ = {.bound = solution_.bound};
+    if (solution_.found() && last_accepted_ != &solution_ && !accept(solution_.picks))
+      solution_ = {.bound = solution_.bound};
     return solution_;
   }
 
@@ -124,14 +128,15 @@ class Search {
   Checker checker;
 
  private:
-  /// A solver works to a tolerance, so the checker may turn its answer down. That answer is then excluded, and
-  /// after this many the search gives up.
+  /// A solver works to a tolerance, so the checker may turn its answer down. That answer is then excluded,
+  /// and after this many the search gives up.
   static constexpr int max_exclusions = 100;
 
   /// True if that settles it.
   bool take_shortcut(const Terms& terms, Budget& budget, Finding& finding) {
     Plan& plan = finding.plan.emplace();
-    prepared.shortcut->solve(checker.before(), checker.score_before(), terms, budget, scratch_, solution_, plan);
+    prepared.shortcut->solve(checker.before(), checker.score_before(), terms, budget, scratch_, solution_,
+                             plan);
     finding.bound = solution_.bound;
     finding.proved = solution_.proved;
     if (solution_.found() && checker.verify(terms, plan)) {
@@ -139,14 +144,16 @@ class Search {
       return true;
     }
     finding.plan.reset();
-    finding.proved = (solution_.proved && !solution_.found()) || solution_.bound > terms.cost * (1 + 2 * cost_tolerance);
+    finding.proved =
+        (solution_.proved && !solution_.found()) || solution_.bound > terms.cost * (1 + 2 * cost_tolerance);
     return finding.proved || budget.stopped();
   }
 
   bool accept(std::span<const Pick> picks) {
     last_accepted_ = nullptr;
     lowering_->decode(picks, *plan_);
-    return aim_->wanted ? checker.lawful(*terms_, *plan_) && aim_->wanted(*plan_) : checker.verify(*terms_, *plan_);
+    return aim_->wanted ? checker.lawful(*terms_, *plan_) && aim_->wanted(*plan_)
+                        : checker.verify(*terms_, *plan_);
   }
 
   void solve_peaked(const CountProgram& program) {
@@ -181,7 +188,8 @@ class Search {
     std::vector<RatioTerm> ratios;
     for (const Link& link : spec.links.all()) {
       if (link.kind != Link::Kind::ratio || !Links::in_force(link, before)) continue;
-      ratios.push_back({operand(link.source), operand(link.divisor), before[link.target], lowering_->ratio_weights(link.target)});
+      ratios.push_back({operand(link.source), operand(link.divisor), before[link.target],
+                        lowering_->ratio_weights(link.target)});
     }
     return ratios;
   }
@@ -220,8 +228,8 @@ class Search {
     }
   }
 
-  /// How long the native search has before a back end takes over. Its dense algebra grows with the square of the
-  /// rows, while a back end's sparse algebra and cuts pay off on many.
+  /// How long the native search has before a back end takes over. Its dense algebra grows with the square of
+  /// the rows, while a back end's sparse algebra and cuts pay off on many.
   static std::uint64_t native_nodes(const CountProgram& program) {
     std::uint64_t rows = 1;
     for (const CountProgram::Row& row : program.rows) rows += row.range.unbounded() ? 0U : 1U;

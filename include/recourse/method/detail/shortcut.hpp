@@ -15,9 +15,9 @@
 
 namespace recourse::detail {
 
-/// The two plain problems, for catalogs that only add vectors or grant capabilities: a covering knapsack under a
-/// linear model, and set cover under thresholds. Each leaves most rules out, so it is a relaxation: its bound
-/// always holds, and its answer is cheapest whenever the checker accepts it.
+/// The two plain problems, for catalogs that only add vectors or grant capabilities: a covering knapsack
+/// under a linear model, and set cover under thresholds. Each leaves most rules out, so it is a relaxation:
+/// its bound always holds, and its answer is cheapest whenever the checker accepts it.
 class Shortcut {
  public:
   struct Scratch {
@@ -31,7 +31,8 @@ class Shortcut {
     if (!spec.links.all().empty() || std::ranges::any_of(spec.pricing, &Pricing::adjustable)) return;
     conditional_ = std::ranges::any_of(actions, [](const BoundAction& a) { return !a.requirements.empty(); });
     const auto on_numbers = [&](const BoundAction& action) {
-      return std::ranges::none_of(action.adds, [&](const Term& t) { return spec.schema[t.feature].has_levels(); });
+      return std::ranges::none_of(action.adds,
+                                  [&](const Term& t) { return spec.schema[t.feature].has_levels(); });
     };
     const auto only_raises = [](const BoundAction& action) {
       return !action.subtracts && action.revokes.empty() && action.scales.empty() && action.sets.empty() &&
@@ -48,7 +49,8 @@ class Shortcut {
   /// True if it is the whole problem for anyone without bounds of their own.
   [[nodiscard]] bool suffices() const {
     return applies() && spec_.terms.watched.empty() && spec_.sums.empty() && spec_.implications.empty() &&
-           spec_.change_sets.empty() && spec_.bound.exclusions.empty() && (cover_ || spec_.terms.actions == no_limit);
+           spec_.change_sets.empty() && spec_.bound.exclusions.empty() &&
+           (cover_ || spec_.terms.actions == no_limit);
   }
 
   /// Fills in `out`, and the plan's actions from it.
@@ -106,7 +108,8 @@ class Shortcut {
 
   void list_prices(Values before, const Terms& terms, std::vector<double>& prices) const {
     for (std::size_t a = 0; a < spec_.bound.actions.size(); ++a) {
-      prices.push_back(all_hold(spec_.bound.actions[a].requirements, before) ? spec_.price(terms, a) : infinity);
+      prices.push_back(all_hold(spec_.bound.actions[a].requirements, before) ? spec_.price(terms, a)
+                                                                             : infinity);
     }
   }
 
@@ -129,12 +132,14 @@ class Shortcut {
     for (std::size_t word = 0; word < scratch.needed.size(); ++word) {
       std::uint64_t bits = 0;
       for (std::size_t i = 64 * word; i < std::min(64 * word + 64, thresholds.size()); ++i) {
-        const double x = plain_inputs_ ? before[i] : spec_.input_value(spec_.inputs[i], before[spec_.inputs[i].feature]);
+        const double x =
+            plain_inputs_ ? before[i] : spec_.input_value(spec_.inputs[i], before[spec_.inputs[i].feature]);
         bits |= static_cast<std::uint64_t>(x < thresholds[i]) << (i % 64);
       }
       scratch.needed[word] = bits;
     }
-    for (const std::size_t f : terms.watched) {  // Nothing lowers a feature, so what may not rise rules actions out.
+    for (const std::size_t f :
+         terms.watched) {  // Nothing lowers a feature, so what may not rise rules actions out.
       const bool stuck = terms.features[f].change().max == 0 || terms.features[f].bounds.max <= before[f];
       const bool unmoved = is_missing(before[f]) || (spec_.schema[f].type == Type::binary && before[f] == 1);
       if (!stuck || unmoved) continue;

@@ -9,12 +9,16 @@
 
 namespace recourse::detail {
 
-/// Takes out of a valid plan every part that it can do without, and shortens the others. In a plan that is proved
-/// cheapest only parts that cost next to nothing at the margin can be spare, so no others are tried.
+/// Takes out of a valid plan every part that it can do without, and shortens the others. In a plan that is
+/// proved cheapest only parts that cost next to nothing at the margin can be spare, so no others are tried.
 class Trimmer {
  public:
   Trimmer(const Spec& spec, Checker& checker, const Terms& terms, Plan& plan, bool cheapest)
-      : spec_{spec}, checker_{checker}, terms_{terms}, plan_{plan}, slight_{cheapest ? 1e-6 * plan.cost : infinity} {}
+      : spec_{spec},
+        checker_{checker},
+        terms_{terms},
+        plan_{plan},
+        slight_{cheapest ? 1e-6 * plan.cost : infinity} {}
 
   void run() {
     for (bool again = true; again;) {
@@ -50,7 +54,7 @@ class Trimmer {
 
   /// Tries the part at no length, then one shorter, then bisects.
   template <class Part, std::invocable<Part&, double> Resize>
-  bool shorten(std::vector<Part> Plan::*parts, std::size_t k, double length, const Resize& resize) {
+  bool shorten(std::vector<Part> Plan::* parts, std::size_t k, double length, const Resize& resize) {
     const auto works = [&](double count) {
       trial_.actions = plan_.actions;
       trial_.adjustments = plan_.adjustments;

@@ -1,0 +1,31 @@
+#include "support/differential.hpp"
+#include "support/catch.hpp"
+
+namespace differential_tests {
+
+using support::Trait;
+
+TEST_CASE("each rule and cost, alone, agrees with brute force on every solver") {
+  for (unsigned trait = 0; trait < static_cast<unsigned>(Trait::count); ++trait) {
+    support::Differential test;
+    for (std::uint64_t seed = 0; seed < 16; ++seed) {
+      test.run(1000 * std::uint64_t{trait} + seed, support::only(static_cast<Trait>(trait)),
+               {.highs = seed < 3});
+    }
+    INFO("trait " << trait);
+    CHECK(test.faults == std::vector<std::string>{});
+    CHECK(test.feasible > 0);
+  }
+}
+
+TEST_CASE("rules and costs in combination agree with brute force on every solver") {
+  support::Differential test;
+  for (std::uint64_t seed = 0; seed < 400; ++seed) {
+    test.run(seed, support::random_traits(seed), {.highs = seed % 8 == 0});
+  }
+  CHECK(test.faults == std::vector<std::string>{});
+  CHECK(test.feasible > 50);
+  CHECK(test.infeasible > 50);
+}
+
+}  // namespace differential_tests
