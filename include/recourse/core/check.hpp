@@ -40,6 +40,19 @@ inline std::vector<TakenAction> gather(const Spec& spec, std::vector<TakenAction
   return gathered;
 }
 
+/// Adjusts a category or ordinal to the level from which the plan's actions lead to the target. If there is
+/// none, it is adjusted to the target itself, and the checker will say what is wrong with that.
+inline void adjust_level(const Spec& spec, Checker& checker, Plan& plan, std::size_t f, double target) {
+  if (checker.preview(plan, f) && checker.after()[f] == target) return;
+  plan.adjustments.push_back({.feature = f});
+  for (const double level : spec.schema[f].numbers) {
+    plan.adjustments.back().to = level;
+    if (level != checker.before()[f] && checker.preview(plan, f) && checker.after()[f] == target) return;
+  }
+  plan.adjustments.back().to = target;
+  if (target == checker.before()[f]) plan.adjustments.pop_back();
+}
+
 /// Adds the adjustments that bring each of `features` to its target, given the plan's actions. Sources come
 /// before what follows them, so that a side effect is not mistaken for an adjustment.
 inline void adjust_toward(const Spec& spec, Checker& checker, Plan& plan, std::vector<std::size_t> features,
@@ -47,22 +60,19 @@ inline void adjust_toward(const Spec& spec, Checker& checker, Plan& plan, std::v
   std::vector<std::size_t> rank(spec.width());
   for (std::size_t i = 0; i < spec.links.all().size(); ++i) rank[spec.links.all()[i].target] = i + 1;
   std::ranges::stable_sort(features, {}, [&](std::size_t f) { return rank[f]; });
-  checker.preview(plan);
   for (const std::size_t f : features) {
+    if (spec.links.follows(f) || is_missing(targets[f])) continue;
+    if (spec.schema[f].has_levels()) {
+      adjust_level(spec, checker, plan, f, targets[f]);
+      continue;
+    }
+    checker.preview(plan, f);
     const double present = checker.before()[f];
     const double reached = checker.after()[f];
-    if (spec.links.follows(f) || is_missing(targets[f]) || reached == targets[f]) continue;
-    if (reached != present && about(reached, targets[f])) continue;
-    double to = targets[f];
-    if (reached != present && !is_missing(present) && spec.schema[f].type != Type::binary) {
-      const double rest = spec.coordinate(f, to) - spec.coordinate(f, reached);
-      const double own = tidy(spec.coordinate(f, present) + rest, std::abs(reached) + std::abs(present));
-      const std::vector<double>& numbers = spec.schema[f].numbers;
-      if (numbers.empty()) to = own;
-      if (own >= 0 && own < static_cast<double>(numbers.size())) to = numbers[static_cast<std::size_t>(own)];
-    }
-    plan.adjustments.push_back({.feature = f, .to = to});
-    if (!spec.links.all().empty()) checker.preview(plan);
+    if (reached == targets[f] || (reached != present && about(reached, targets[f]))) continue;
+    const bool adds = reached != present && !is_missing(present) && spec.schema[f].type != Type::binary;
+    const double rest = tidy(present + (targets[f] - reached), std::abs(reached) + std::abs(present));
+    plan.adjustments.push_back({.feature = f, .to = adds ? rest : targets[f]});
   }
   std::ranges::sort(plan.adjustments, {}, &Adjustment::feature);
 }

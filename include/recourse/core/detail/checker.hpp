@@ -61,10 +61,12 @@ class Checker {
     return valid_;
   }
 
-  /// Works out `after()` alone.
-  void preview(const Plan& plan) {
+  /// Works out `after()` alone. False if that takes `feature` outside its levels, so that it shows as
+  /// unmoved.
+  bool preview(const Plan& plan, std::size_t feature) {
     reasons_ = nullptr;
     apply(plan);
+    return std::ranges::count(off_levels_, feature) == 0;
   }
 
   static double probability(double score) {
@@ -98,6 +100,7 @@ class Checker {
     defined_ = true;
     after_ = before_;
     lowered_.clear();
+    off_levels_.clear();
     for (const std::size_t f : spec_->levelled) after_[f] = start(f);
     for (const Adjustment& adjustment : plan.adjustments) {
       const std::size_t f = adjustment.feature;
@@ -155,6 +158,7 @@ class Checker {
       after_[f] = feature(f).numbers[static_cast<std::size_t>(position)];
     } else {
       after_[f] = before_[f];
+      off_levels_.push_back(f);
       flag([&] { return text("it takes '", feature(f).name, "' outside its levels"); });
     }
   }
@@ -298,6 +302,7 @@ class Checker {
   std::vector<double> after_;
   std::vector<double> inputs_;
   std::vector<std::size_t> lowered_;  ///< Binary features that the plan takes away.
+  std::vector<std::size_t> off_levels_;
   std::vector<std::size_t> exclusions_;
   std::vector<Change> changes_;
   std::vector<std::string>* reasons_ = nullptr;
