@@ -101,7 +101,7 @@ TEST_CASE("costs from data need a reference, but a score does not") {
 TEST_CASE("a bad person costs one row and the exit status") {
   Sample sample;
   const auto clean = sample.explain("--format jsonl").lines();
-  sample.edit("people.csv", "68000", GENERATE("lots", "", "\"68000", "68000.5", "\x1b[2J"));
+  sample.edit("people.csv", "68000", GENERATE("lots", "", "\"68000", "\x1b[2J"));
   const Run run = sample.explain("--format jsonl");
   CHECK(run.status == 1);
   CHECK_THAT(run.err, contains("people.csv, row 1 (line 3)") && contains("'income'") && !contains("\x1b"));

@@ -138,6 +138,7 @@ TEST_CASE("a fault in the actions gives its row and column") {
       {"name,cost,pay,signed\na,1,1,2", "column 'signed'"},
       {"name,cost,pay,requires\na,1,1,agee > 1", "no column 'agee'; did you mean 'age'?"},
       {"name,cost,pay,requires\na,1,1,home == own", "list the values of 'home'"},
+      {"name,cost,pay\na,1,1\nb,2,1\nTotal,3,2", "row 2 (line 4): this looks like a row of totals"},
       {"name,price,pay\na,1,1", "no column 'cost'"},
       {"name,cost,wage\na,1,1", "no column is named after a feature"},
   }));

@@ -38,7 +38,8 @@ TEST_CASE("people read the same however the file was saved") {
   CAPTURE(bytes);
   Table values;
   for (const io::Person& person : read(bytes)) {
-    CHECK(person.error == "");
+    CAPTURE(person.error);
+    CHECK(person.error.empty());
     CHECK(person.record.row == values.size());
     values.push_back(person.values);
   }
@@ -145,7 +146,8 @@ TEST_CASE("a stream keeps the order on any number of threads, and stops at an ex
   }
   SECTION("a failure") {
     const auto deliver = [&](const std::string& block) {
-      if ((out += block).size() > 100) throw Error{"full"};
+      out += block;
+      if (out.size() > 100) throw Error{"full"};
     };
     CHECK_THROWS_WITH(io::stream<std::string>(people, threads, copy, deliver), "full");
     CHECK(out.size() < 1000);

@@ -72,6 +72,7 @@ class ActionsFile {
       }
       action.effects = found;
     }
+    refuse_total(all);
     return all;
   }
 
@@ -115,6 +116,17 @@ class ActionsFile {
       found.push_back({*column, &schema[i]});
     }
     return found;
+  }
+
+  /// A spreadsheet's row of totals would pass for an action that does everything at once.
+  static void refuse_total(const Catalog& all) {
+    if (all.size() < 3 || !detail::is_one_of(all.back().name, {"total", "totals", "grand total", "sum"}))
+      return;
+    double others = 0;
+    for (std::size_t i = 0; i + 1 < all.size(); ++i) others += all[i].cost;
+    if (std::abs(others - all.back().cost) > 1e-3 * others) return;
+    detail::fail(all.back().origin,
+                 ": this looks like a row of totals; delete it, or give the action another name");
   }
 
   [[nodiscard]] std::vector<Condition> required(const Record& record, const Cells& cells) const {

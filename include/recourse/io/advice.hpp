@@ -36,7 +36,7 @@ namespace detail {
 /// Rounds to `digits` significant digits, but never to fewer than `decimals` after the point.
 inline void append_rounded(std::string& out, double number, int digits, int decimals = 0) {
   const double size = std::abs(number);
-  if (!(size > 1e-15 && size < 1e15)) return append(out, number);
+  if (is_missing(size) || size <= 1e-15 || size >= 1e15) return append(out, number);
   double unit = 1;
   double least = 1;
   for (int i = 1; i < digits; ++i) least *= 10;
@@ -237,8 +237,8 @@ class AdviceWriter {
     list("    At best, still short on:", items);
     if (!diagnosis.blocking_rules.empty()) {
       out_ += diagnosis.blocking_rules.size() == 1
-                  ? "    There would be a plan without this rule:\n"
-                  : "    There would be a plan without all of these rules:\n";
+                  ? "    A plan would exist if this rule were lifted:\n"
+                  : "    A plan would exist if these rules were all lifted:\n";
       for (const std::string& rule : diagnosis.blocking_rules)
         append_all(out_, "      ", printable(rule), '\n');
     } else if (diagnosis.proved) {

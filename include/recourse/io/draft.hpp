@@ -77,7 +77,7 @@ inline std::string toml_key(std::string_view name) {
 inline void draft_number(std::string& out, const Survey& survey) {
   const auto [min, max] = survey.range;
   const double span = max - min;
-  if (!(span > 1e-12 && span < 1e15)) {
+  if (span <= 1e-12 || span >= 1e15) {
     out += min > max    ? "# No row has a value"
            : min == max ? text("# Every row has ", min)
                         : text("# It runs from ", min, " to ", max);

@@ -72,6 +72,7 @@ struct Person {
 /// Opens a file of people, expecting the schema's features and the columns that the rules name.
 inline CsvFile open_people(const std::string& path, const Schema& schema, const RulesFile& rules = {}) {
   std::vector<std::string> expected;
+  expected.reserve(schema.size() + 1);
   for (std::size_t i = 0; i < schema.size(); ++i) expected.push_back(schema[i].name);
   if (!rules.id.empty()) expected.push_back(rules.id);
   return {path, expected};

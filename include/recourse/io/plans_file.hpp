@@ -46,7 +46,7 @@ inline std::string json_name(const Json& object, const char* key) {
 
 inline double json_whole(const Json& value, std::string_view key, double least, double most) {
   const double number = value.is_number() ? value.get<double>() : missing;
-  if (!(number >= least && number <= most) || number != std::floor(number)) {
+  if (number < least || number > most || number != std::floor(number)) {
     fail("'", key, "' must be a whole number from ", least, " to ", most);
   }
   return number;

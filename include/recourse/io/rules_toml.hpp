@@ -151,7 +151,7 @@ class RulesReader {
   void get(Entry entry, Count& out) const {
     double number = -1;
     if (entry.node.is_number()) get(entry, number);
-    if (!(number >= 0 && number <= 1e9) || number != std::floor(number)) {
+    if (number < 0 || number > 1e9 || number != std::floor(number)) {
       refuse(entry, "a whole number from 0 to 1000000000");
     }
     out = static_cast<Count>(number);

@@ -56,7 +56,7 @@ class OrderedStream {
 
  private:
   static constexpr std::size_t max_run = 64;
-  static constexpr std::size_t max_waiting = 1024;  ///< Blocks held back behind one slow person.
+  static constexpr std::size_t max_waiting = 256;  ///< Blocks held back behind one slow person.
 
   std::size_t take(std::vector<io::Record>& records) {
     const std::scoped_lock lock{reading_};
