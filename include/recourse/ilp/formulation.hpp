@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <span>
 #include <string>
@@ -16,6 +17,11 @@
 
 namespace recourse::detail {
 
+class Formulation;
+
+/// Adds a model's own variables, which cost nothing, and its constraints.
+using Extension = std::function<void(Formulation&)>;
+
 /// A `CountProgram` as a plain integer program. Columns that cannot be used and rows that cannot bind are
 /// left out, so a linear model with a catalog gives the covering knapsack, and thresholds with grants give
 /// weighted set cover. Stairs become a choice of one binary per stair; quotas and switches use the columns'
@@ -23,7 +29,8 @@ namespace recourse::detail {
 class Formulation {
  public:
   /// The names, one per column and one per row, are optional.
-  explicit Formulation(const CountProgram& counts, const std::vector<std::string>& column_names = {},
+  explicit Formulation(const CountProgram& counts, const Extension& extension = {},
+                       const std::vector<std::string>& column_names = {},
                        const std::vector<std::string>& row_names = {})
       : counts_{counts},
         variables_(counts.columns.size()),
@@ -40,7 +47,27 @@ class Formulation {
       add_row(counts.rows[r], r < row_names.size() ? row_names[r] : "");
     }
     add_quotas();
+    if (extension) extension(*this);
   }
+
+  std::size_t add(ilp::Variable variable) {
+    program_.variables.push_back(std::move(variable));
+    return program_.variables.size() - 1;
+  }
+
+  void require(ilp::Constraint constraint) { program_.constraints.push_back(std::move(constraint)); }
+
+  /// The sum of one of the counts' rows, in this program's variables.
+  [[nodiscard]] std::vector<ilp::Term> terms(std::size_t row) const {
+    std::vector<ilp::Term> sum;
+    for (std::size_t v = 0; v < columns_.size(); ++v) {
+      const double weight = counts_.rows[row].weights[columns_[v]];
+      if (weight != 0) sum.push_back({v, weight});
+    }
+    return sum;
+  }
+
+  [[nodiscard]] const CountProgram& counts() const { return counts_; }
 
   [[nodiscard]] const ilp::Program& program() const { return program_; }
 
@@ -78,11 +105,6 @@ class Formulation {
   }
 
  private:
-  std::size_t add(ilp::Variable variable) {
-    program_.variables.push_back(std::move(variable));
-    return program_.variables.size() - 1;
-  }
-
   [[nodiscard]] std::string name(std::uint32_t j, std::string_view suffix) const {
     const std::string& base = program_.variables[*variables_[j]].name;
     return base.empty() ? base : text(base, ' ', suffix);
@@ -168,10 +190,11 @@ class Formulation {
 };
 
 template <ilp::Backend Backend>
-void solve_as_given(const Backend& backend, const CountProgram& counts, Budget& budget, Solution& out) {
+void solve_as_given(const Backend& backend, const CountProgram& counts, const Extension& extension,
+                    Budget& budget, Solution& out) {
   out.clear();
   if (!budget.alive()) return;
-  const Formulation formulation{counts};
+  const Formulation formulation{counts, extension};
   const ilp::Answer answer =
       backend.solve(formulation.program(), {budget.time_left(), budget.nodes_left(), budget.token()});
   const bool settled = answer.outcome == ilp::Outcome::optimal || answer.outcome == ilp::Outcome::infeasible;
@@ -193,10 +216,12 @@ void solve_as_given(const Backend& backend, const CountProgram& counts, Budget& 
 /// Solves on a back end. A huge bound makes a useless big-M, so long columns are first cut short; the cost of
 /// a solution then says how long each can usefully be.
 template <ilp::Backend Backend>
-void solve_with(const Backend& backend, const CountProgram& counts, Budget& budget, Solution& out) {
+void solve_with(const Backend& backend, const CountProgram& counts, const Extension& extension,
+                Budget& budget, Solution& out) {
   double longest = 1e5;
   const auto too_long = [&](const CountProgram::Column& column) { return column.upper > longest; };
-  if (std::ranges::none_of(counts.columns, too_long)) return solve_as_given(backend, counts, budget, out);
+  if (std::ranges::none_of(counts.columns, too_long))
+    return solve_as_given(backend, counts, extension, budget, out);
   const bool rising =
       std::ranges::none_of(counts.columns, [](const auto& column) { return column.cost < 0; });
   Solution best;
@@ -206,7 +231,7 @@ void solve_with(const Backend& backend, const CountProgram& counts, Budget& budg
                     : counts.columns[j].upper;
     };
     for (std::size_t j = 0; j < cut.columns.size(); ++j) cut.columns[j].upper = std::min(useful(j), longest);
-    solve_as_given(backend, cut, budget, out);
+    solve_as_given(backend, cut, extension, budget, out);
     if (out.cost < best.cost) best = out;
     bool whole = true;
     for (std::size_t j = 0; j < cut.columns.size(); ++j) whole = whole && useful(j) <= longest;

@@ -89,8 +89,10 @@ class Exact {
   template <ilp::Backend Backend>
   static detail::Engine engine(bool native, Backend backend) {
     const auto held = std::make_shared<const Backend>(std::move(backend));
-    return {native, [held](const detail::CountProgram& program, detail::Budget& budget,
-                           detail::Solution& out) { detail::solve_with(*held, program, budget, out); }};
+    return {native, [held](const detail::CountProgram& program, const detail::Extension& extension,
+                           detail::Budget& budget, detail::Solution& out) {
+              detail::solve_with(*held, program, extension, budget, out);
+            }};
   }
 
   static detail::Budget budget_of(const Request& request) {

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "recourse/core/concepts.hpp"
+#include "recourse/core/forms.hpp"
 #include "recourse/core/schema.hpp"
 
 namespace recourse::detail {
@@ -26,6 +27,9 @@ struct Scorer {
   std::function<std::vector<double>(Values)> predict;
   std::optional<LinearForm> linear;  ///< Of the score.
   std::optional<std::vector<double>> thresholds;
+  std::shared_ptr<const TreeForm> trees;  ///< This and `network` give the model's outputs, not the score.
+  std::shared_ptr<const NetworkForm> network;
+  std::size_t good_class = 1;
   /// Of the score, by each of the model's inputs (see `Input`). Empty if the model has none.
   std::function<void(Values, std::span<double>)> gradient;
 };
@@ -115,6 +119,9 @@ Scorer make_scorer(Model model, const Target& target) {
     if (thresholds.size() != scorer.features.size()) fail("the model needs one threshold per feature");
     if (good_class == 1) scorer.thresholds = std::move(thresholds);
   }
+  if constexpr (TreeClassifier<Model>) scorer.trees = std::make_shared<const TreeForm>(model.tree_form());
+  if constexpr (NetworkClassifier<Model>) scorer.network = std::make_shared<const NetworkForm>(model.network_form());
+  scorer.good_class = good_class;
   const auto held = std::make_shared<const Model>(std::move(model));
   const double offset = (good_class == 1 ? 1 : -1) * scorer.cut.value_or(0);
   scorer.score = [held, good_class, offset](Values x) { return score_of(*held, x, good_class) - offset; };

@@ -198,8 +198,9 @@ class Diagnostician {
       note(search_.solve(program, {&terms_, record, true, uncapped}, budget_, plan_));
       return best;
     }
-    CountProgram::Row& model = program.rows[search_.layout().model_row];
-    if (uncapped && !spec_.links.has_ratios()) {
+    const std::size_t row = search_.layout().model_row;
+    if (row != no_limit && uncapped && !spec_.links.has_ratios()) {
+      CountProgram::Row& model = program.rows[row];
       for (std::size_t j = 0; j < program.columns.size(); ++j) {  // The score takes the place of the cost.
         program.columns[j].cost = -model.weights[j];
         program.stairs[j].clear();
@@ -213,18 +214,20 @@ class Diagnostician {
     }
     // Otherwise bisect. Every other try asks for just above the best so far, which often ends it at once.
     constexpr double precision = 1e-6;
+    constexpr double lowest = -50;  // A forest may give the probability 0, whose log-odds are infinite.
+    best = std::max(best, lowest);
     bool nudge = false;
     for (double beyond = spec_.goal; beyond - best > precision && !budget_.stopped(); nudge = !nudge) {
       const double goal = nudge ? best + precision * 0.99 : (best + beyond) / 2;
-      model.range.min = Ranges::need(goal, start);
+      if (row != no_limit) program.rows[row].range.min = Ranges::need(goal, start);
       const auto reaches = [&](const Plan&) { return search_.checker.score_after() >= goal; };
-      if (note(search_.solve(program, {&terms_, reaches, true, uncapped}, budget_, plan_))) {
+      if (note(search_.solve(program, {&terms_, reaches, true, uncapped, goal}, budget_, plan_))) {
         best = search_.checker.score_after();
       } else {
         beyond = goal;
       }
     }
-    return best;
+    return best == lowest ? start : best;
   }
 
   Search& search_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <optional>
 #include <vector>
 
 #include "recourse/method/detail/layout.hpp"
@@ -69,6 +70,16 @@ class UnitEffect {
         return spec_->sums[line.index].at(total_);
       case Line::Kind::option:
         return option(line);
+      case Line::Kind::change:
+        return is_missing(before_[line.index]) ? filling(line.index).value_or(0) : total_[line.index];
+      case Line::Kind::at_level: {
+        const std::size_t f = line.index;
+        const double level = spec_->schema[f].numbers[line.half];
+        return static_cast<double>(filling(f).value_or(level_after(f)) == level) -
+               static_cast<double>(before_[f] == level);
+      }
+      case Line::Kind::filled:
+        return filling(line.index) ? 1 : 0;
       case Line::Kind::fixed:
         break;
     }
@@ -138,11 +149,16 @@ class UnitEffect {
     }
   }
 
+  [[nodiscard]] std::optional<double> filling(std::size_t f) const {
+    const auto given = std::ranges::find(filled_, f, &Term::feature);
+    return given == filled_.end() ? std::nullopt : std::optional{given->amount};
+  }
+
   [[nodiscard]] double input(std::size_t i) const {
     const Input& input = spec_->inputs[i];
     if (is_missing(before_[input.feature])) {
-      const auto given = std::ranges::find(filled_, input.feature, &Term::feature);
-      return given == filled_.end() ? 0 : spec_->input_value(input, given->amount) - input.fill;
+      const std::optional<double> given = filling(input.feature);
+      return given ? spec_->input_value(input, *given) - input.fill : 0;
     }
     if (input.table.empty()) return total_[input.feature];
     return spec_->input_value(input, level_after(input.feature)) -

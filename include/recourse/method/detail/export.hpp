@@ -37,6 +37,9 @@ inline std::string name_of(const Spec& spec, const Line& line) {
       return text("linear ", line.index + 1);
     case Line::Kind::option:
       return text("if then ", line.index + 1);
+    case Line::Kind::change:
+    case Line::Kind::at_level:
+    case Line::Kind::filled:
     case Line::Kind::fixed:
       break;
   }
@@ -62,7 +65,7 @@ inline ilp::Program export_program(Search& search, const Terms& terms) {
     columns.push_back(name_of(search.spec, move));
   }
   for (const Line& line : layout.lines) rows.push_back(name_of(search.spec, line));
-  return Formulation{counts, columns, rows}.standalone(peaked);
+  return Formulation{counts, search.extension(search.spec.goal), columns, rows}.standalone(peaked);
 }
 
 }  // namespace recourse::detail

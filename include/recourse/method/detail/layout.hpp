@@ -44,13 +44,16 @@ struct Line {
     unchanged,  ///< The plan itself leaves it alone.
     sum,        ///< Linear rule `index`.
     option,     ///< One way to keep if-then rule `index`.
-    fixed,      ///< Ties helper columns to moves, and is the same for everyone.
+    change,     ///< These three bind nothing: see `FeatureRows`.
+    at_level,
+    filled,
+    fixed,  ///< Ties helper columns to moves, and is the same for everyone.
   };
 
   Kind kind = Kind::fixed;
   std::size_t index = 0;
-  Predicate predicate;  ///< Of an option: range `half` of this,
-  std::size_t half = 0;
+  Predicate predicate;       ///< Of an option: range `half` of this,
+  std::size_t half = 0;      ///< (or the level of an `at_level` row)
   bool consequence = false;  ///< which is from the rule's `then`.
 };
 
@@ -64,6 +67,17 @@ enum class Mode {
   stepped,   ///< An ordinal that actions add to: an outcome column names the level at which it ends.
 };
 
+/// The rows that say where a feature ends, for a model that is no row itself. A feature that the model does
+/// not read, or that nothing moves, has none.
+struct FeatureRows {
+  /// Of a number: its change. If it is missing, the value that it is set to, and 0 if it stays missing.
+  std::size_t change = no_limit;
+  /// Of a category or ordinal, by level: 1 if it arrives there, -1 if it leaves, else 0.
+  std::vector<std::size_t> levels;
+  /// Of a number that some action sets: 1 if it was missing and is so no longer, else 0.
+  std::size_t filled = no_limit;
+};
+
 /// The shape of the program that all people share: every rule is lowered here, once, to rows and quotas. A
 /// model that is known only by its answers gets the moves and their quotas, but no rows.
 class Layout {
@@ -71,13 +85,15 @@ class Layout {
   /// Rows times columns; each thread holds a copy of 8 bytes a cell.
   static constexpr std::size_t max_cells = 100'000'000;
 
-  explicit Layout(const Spec& spec)
-      : opaque{!spec.scorer.linear && !spec.scorer.thresholds},
+  /// With `by_features`, the model is left to a solver that reads `feature_rows`.
+  explicit Layout(const Spec& spec, bool by_features = false)
+      : opaque{!by_features && !spec.scorer.linear && !spec.scorer.thresholds},
         modes(spec.width(), Mode::still),
         action_columns(spec.bound.actions.size()),
         feature_columns(spec.width()),
         total_rows(spec.width(), no_limit),
         step_rows(spec.width(), no_limit),
+        feature_rows(by_features ? spec.width() : 0),
         spec_{spec},
         side_effected_(spec.width()) {
     choose_modes();
@@ -88,6 +104,7 @@ class Layout {
       add_feature_rows();
       add_joint_rules();
     }
+    if (by_features) add_model_features();
     add_change_limits();
     if (lines.size() * moves.size() > max_cells) {
       fail("the problem has ", lines.size(), " rows and ", moves.size(), " columns; the limit is ", max_cells,
@@ -107,7 +124,8 @@ class Layout {
   std::vector<std::vector<std::uint32_t>> action_columns;   ///< Those above zero when the action is used.
   std::vector<std::vector<std::uint32_t>> feature_columns;  ///< Likewise for an adjustment.
   std::vector<std::size_t> total_rows;                      ///< By feature, or `no_limit`.
-  std::vector<std::size_t> step_rows;  ///< For a stepped ordinal: its outcome equals the sum of its moves.
+  std::vector<std::size_t> step_rows;     ///< For a stepped ordinal: its outcome equals the sum of its moves.
+  std::vector<FeatureRows> feature_rows;  ///< By feature; empty unless the model is left to a solver.
   std::size_t model_row = no_limit;
   std::size_t actions_quota = no_limit;
   std::size_t first_exclusion_quota = 0;
@@ -224,6 +242,24 @@ class Layout {
     if (spec_.scorer.linear) model_row = add_row({Line::Kind::model});
     for (std::size_t i = 0; spec_.scorer.thresholds && i < spec_.inputs.size(); ++i) {
       add_row({Line::Kind::threshold, i});
+    }
+  }
+
+  void add_model_features() {
+    std::vector<char> settable(spec_.width());
+    for (const BoundAction& action : spec_.bound.actions) {
+      for (const Term& set : action.sets) settable[set.feature] = 1;
+    }
+    for (const Input& input : spec_.inputs) {
+      const std::size_t f = input.feature;
+      FeatureRows& rows = feature_rows[f];
+      if (modes[f] == Mode::still || rows.change != no_limit || !rows.levels.empty()) continue;
+      for (std::size_t l = 0; l < spec_.schema[f].levels.size(); ++l) {
+        rows.levels.push_back(add_row({Line::Kind::at_level, f, {}, l}));
+      }
+      if (!rows.levels.empty()) continue;
+      rows.change = add_row({Line::Kind::change, f});
+      if (settable[f] != 0 || modes[f] == Mode::gated) rows.filled = add_row({Line::Kind::filled, f});
     }
   }
 

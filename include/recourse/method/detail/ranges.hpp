@@ -39,6 +39,9 @@ class Ranges {
       }
       case Line::Kind::option:
         return option(line, scale);
+      case Line::Kind::change:
+      case Line::Kind::at_level:
+      case Line::Kind::filled:
       case Line::Kind::fixed:
         break;
     }

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "recourse/core/problem.hpp"
+#include "recourse/ilp/formulation.hpp"
 #include "recourse/method/detail/lowering.hpp"
 #include "recourse/method/detail/shortcut.hpp"
 #include "recourse/method/detail/trim.hpp"
@@ -20,10 +21,14 @@
 
 namespace recourse::detail {
 
+/// Writes "the model's score reaches `goal`" over the layout's `feature_rows`, for the person `before`. It
+/// may admit more than the model does, since the checker has the last word, but never less.
+using ModelWriter = std::function<void(const Layout&, Values before, double goal, Formulation&)>;
+
 /// Which solver takes a program.
 struct Engine {
   bool native = true;
-  std::function<void(const CountProgram&, Budget&, Solution&)>
+  std::function<void(const CountProgram&, const Extension&, Budget&, Solution&)>
       backend;  ///< After the native one, if both are set.
 };
 
@@ -31,13 +36,16 @@ struct Engine {
 class Prepared {
  public:
   Prepared(Problem given, Engine chosen)
-      : problem{std::move(given)}, spec{spec_of(problem)}, engine{std::move(chosen)} {
+      : problem{std::move(given)},
+        spec{spec_of(problem)},
+        engine{std::move(chosen)},
+        writer{writer_for(spec, engine)} {
     if (engine.native) shortcut.emplace(spec);
     if (!shortcut || !shortcut->suffices()) general();
   }
 
   struct General {
-    explicit General(const Spec& spec) : layout{spec}, lowering{spec, layout} {}
+    General(const Spec& spec, bool by_features) : layout{spec, by_features}, lowering{spec, layout} {}
 
     Layout layout;
     Lowering lowering;
@@ -45,16 +53,22 @@ class Prepared {
 
   /// Where the shortcut suffices this is built only if some request needs it.
   const General& general() const {
-    std::call_once(once_, [&] { general_.emplace(spec); });
+    std::call_once(once_, [&] { general_.emplace(spec, writer != nullptr); });
     return *general_;
   }
 
   const Problem problem;
   const Spec& spec;
   const Engine engine;
+  const ModelWriter writer;  ///< For a model that is no row, if a back end is to solve it.
   std::optional<Shortcut> shortcut;
 
  private:
+  static ModelWriter writer_for(const Spec& spec, const Engine& engine) {
+    if (!engine.backend || spec.links.has_ratios()) return {};
+    return {};
+  }
+
   mutable std::once_flag once_;
   mutable std::optional<General> general_;
 };
@@ -75,6 +89,7 @@ class Search {
     std::function<bool(const Plan&)> wanted;  ///< Asked of plans that keep the rules. By default, approval.
     bool any = false;                         ///< The first such plan will do.
     bool summed = false;                      ///< The program's costs add up, whatever the rules say.
+    std::optional<double> goal;  ///< For a model that is no row, a score to reach in place of the problem's.
   };
 
   explicit Search(const Prepared& shared) : prepared{shared}, spec{shared.spec}, checker{shared.spec} {}
@@ -84,6 +99,11 @@ class Search {
   CountProgram& lower(const Terms& terms, Lowering::Options options, Budget& budget) {
     if (!lowering_) lowering_.emplace(prepared.general().lowering);
     return lowering_->lower(checker, terms, options, budget);
+  }
+
+  [[nodiscard]] Extension extension(double goal) const {
+    if (!prepared.writer) return {};
+    return [this, goal](Formulation& out) { prepared.writer(layout(), checker.before(), goal, out); };
   }
 
   /// The cheapest valid plan, checked and with nothing to spare.
@@ -214,12 +234,14 @@ class Search {
   void solve_raw(const CountProgram& program, bool any, Solution& out) {
     const Engine& engine = prepared.engine;
     if (!engine.backend) return native_.solve(program, *budget_, out, any);
-    if (!engine.native) return engine.backend(program, *budget_, out);
+    if (!engine.native || prepared.writer) {
+      return engine.backend(program, extension(aim_->goal.value_or(spec.goal)), *budget_, out);
+    }
     Budget first = budget_->part(native_nodes(program));
     native_.solve(program, first, out, any);
     if (!budget_->spend(first.spent()) || !first.stopped()) return;
     Solution second;
-    engine.backend(program, *budget_, second);
+    engine.backend(program, {}, *budget_, second);
     if (!second.proved && out.cost <= second.cost) {
       out.bound = std::clamp(second.bound, out.bound, out.cost);
     } else {
