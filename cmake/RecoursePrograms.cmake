@@ -28,7 +28,9 @@ function(recourse_add_program target)
   target_link_libraries(${target} PRIVATE recourse::recourse ${components})
   target_compile_options(${target} PRIVATE
     -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wsign-conversion -Wold-style-cast -Wnon-virtual-dtor
-    -Woverloaded-virtual -Wno-missing-field-initializers $<$<BOOL:${RECOURSE_WERROR}>:-Werror>)
+    -Woverloaded-virtual -Wno-missing-field-initializers $<$<BOOL:${RECOURSE_WERROR}>:-Werror>
+    # clang blames the caller of std::stable_sort for a deprecated function inside libstdc++ 12.
+    $<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>)
 endfunction()
 
 # A program whose speed matters.

@@ -9,10 +9,9 @@ namespace recourse {
 /// A user's own price for adjusting one feature: `cost(from, to)`, in the feature's units. It must be finite
 /// and not negative, and going further in one direction must never cost less.
 template <class Policy>
-concept CostFunction =
-    std::copy_constructible<Policy> && requires(const Policy& cost, double from, double to) {
-      { cost(from, to) } -> std::convertible_to<double>;
-    };
+concept CostFunction = requires(const Policy& cost, double from, double to) {
+  { cost(from, to) } -> std::convertible_to<double>;
+} && std::copy_constructible<Policy>;
 
 /// A policy that prices the adjustment of a feature. The built-in ones need `Rules::reference`; in them Q(x)
 /// is the number of reference values at or below x, over n + 1.

@@ -207,10 +207,11 @@ class RatioSearch {
         chosen = {q, side};
       }
     }
-    const auto [q, side] = chosen;
+    const std::size_t q = chosen.first;
+    const std::size_t side = chosen.second;
     const Operand& of = operand(ratios_[q], side);
     const Range range = box[q][side];
-    const auto push = [&, q = q, side = side](Range part) {
+    const auto push = [&](Range part) {
       part = on_grain(of, part);
       if (part.min > part.max) return;
       open_.emplace(bound, box)->second[q][side] = part;

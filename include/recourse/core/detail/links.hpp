@@ -36,9 +36,9 @@ class Links {
   Links(const Schema& schema, const Rules& rules)
       : follows_(schema.size_with_variables()), variable_(schema.size_with_variables()) {
     std::iota(variable_.begin(), variable_.end(), std::size_t{0});
-    for (const auto& [name, own] : rules.features) {
-      within(own.origin, "feature '" + name + "'",
-             [&, &own = own, &name = name] { derive(schema, name, own); });
+    for (const auto& entry : rules.features) {
+      within(entry.second.origin, "feature '" + entry.first + "'",
+             [&] { derive(schema, entry.first, entry.second); });
     }
     for (const Encoding& each : rules.one_hot) encode(schema, each);
     for (const Encoding& each : rules.thermometer) encode(schema, each);

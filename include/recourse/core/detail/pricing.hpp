@@ -89,6 +89,11 @@ struct Pricing {
     return custom ? total + custom(from, to) : total;
   }
 
+  /// How many whole steps fit in `room`, rounding error aside.
+  [[nodiscard]] double steps_within(double room, double from) const {
+    return std::min(std::floor((room + sum_tolerance * (room + std::abs(from))) / step), max_steps);
+  }
+
   /// Where a whole number of steps leads.
   [[nodiscard]] double advance(double from, double steps) const {
     return tidy(from + steps * step, std::abs(from));

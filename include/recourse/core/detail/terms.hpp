@@ -24,6 +24,11 @@ struct FeatureTerms {
     return {falls ? -max_change : 0, rises ? max_change : 0};
   }
 
+  /// How far a number may move from `present`, if no side effect reaches it.
+  [[nodiscard]] Range room(double present) const {
+    return bounds.including(present).shifted(-present).meet(change());
+  }
+
   [[nodiscard]] bool restricts() const {
     return listed_moves || !bounds.unbounded() || !change().unbounded();
   }

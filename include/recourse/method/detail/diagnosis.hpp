@@ -100,7 +100,7 @@ class Diagnostician {
     Terms terms = terms_;
     for (const std::uint32_t r : lifted) rules_[r].lift(terms);
     terms.refresh();
-    const CountProgram& program = search_.lower(terms, {.priced = false}, budget_);
+    const CountProgram& program = search_.lower(terms, {.cheapest_only = true, .priced = false}, budget_);
     const bool summed = terms.cost == infinity;
     return note(search_.solve(program, {.terms = &terms, .any = true, .summed = summed}, budget_, plan_));
   }

@@ -18,6 +18,19 @@ inline Range binding_ends(const Spec& spec, const Layout& layout, std::size_t ro
   return spec.terms.features[line.index].bounds.meet(spec.terms.features[line.index].change());
 }
 
+/// Do the columns that are dominated under the problem's own terms stay so under these? They do unless the
+/// terms change prices, allow more actions, or bound a side that was free.
+inline bool keeps_dominance(const Spec& spec, const Terms& terms) {
+  if (&terms == &spec.terms) return true;
+  const auto no_new_side = [&](std::size_t f) {
+    const Range own = spec.terms.features[f].bounds.meet(spec.terms.features[f].change());
+    const Range now = terms.features[f].bounds.meet(terms.features[f].change());
+    return (own.min > -infinity || now.min == -infinity) && (own.max < infinity || now.max == infinity);
+  };
+  return terms.prices.empty() && terms.actions <= spec.terms.actions &&
+         std::ranges::all_of(terms.watched, no_new_side);
+}
+
 /// Under a limit of K actions, an action that K others beat on cost and on every row is never needed: a plan
 /// that holds it leaves one of them free to take its place. Marks such columns, among the actions that
 /// everyone can take to the same effect. It holds for the cheapest plan under the problem's own terms, with

@@ -60,7 +60,7 @@ class Lowering {
       // A ratio adds to a row what its weights do not show, so that its sum may be off their grain.
       program_.rows[r].range = snap(ranges.of(line, sizes_[r].scale), ratios ? 0 : grain(r));
     }
-    const bool usual = &terms == &spec_->terms && options.cheapest_only && !gaps;
+    const bool usual = options.cheapest_only && !gaps && keeps_dominance(*spec_, terms);
     if (!usual || !was_usual_) open_actions(terms, usual);
     was_usual_ = usual;
     for (const std::uint32_t j : conditional_) open_conditional(j, terms, ranges);
@@ -190,8 +190,7 @@ class Lowering {
     const Range range = layout_->side_effected(f) ? own_room(f, ranges) : ranges.total(f);
     double room = move.sign > 0 ? range.max : -range.min;
     if (layout_->modes[f] == Mode::shared) room += offset(f, -move.sign);
-    const double steps = (room + sum_tolerance * (room + std::abs(before_[f]))) / pricing.step;
-    return std::min(std::floor(steps), binary ? 1 : Pricing::max_steps);
+    return std::min(pricing.steps_within(room, before_[f]), binary ? 1 : infinity);
   }
 
   /// How far the plan's own moves may take a feature that side effects move too.

@@ -160,7 +160,7 @@ class Search {
     finding.bound = solution_.bound;
     finding.proved = solution_.proved;
     if (solution_.found() && checker.verify(terms, plan)) {
-      Trimmer{spec, checker, terms, plan, finding.proved}.run();
+      if (!finding.proved) Trimmer{spec, checker, terms, plan, false}.run();
       return true;
     }
     finding.plan.reset();

@@ -8,16 +8,17 @@
 #include <utility>
 #include <vector>
 
-#include "recourse/method/detail/ranges.hpp"
+#include "recourse/method/detail/step_shortcut.hpp"
 #include "recourse/solver/frontier.hpp"
 #include "recourse/solver/knapsack.hpp"
 #include "recourse/solver/set_cover.hpp"
 
 namespace recourse::detail {
 
-/// The two plain problems, for catalogs that only add vectors or grant capabilities: a covering knapsack
-/// under a linear model, and set cover under thresholds. Each leaves most rules out, so it is a relaxation:
-/// its bound always holds, and its answer is cheapest whenever the checker accepts it.
+/// The plain problems that need no lowering: a covering knapsack for vectors under a linear model, set cover
+/// for capabilities under thresholds, and a few adjustments. Each leaves rules out, so it is a relaxation:
+/// its bound always holds, and its answer is cheapest whenever the checker accepts it. A proved answer has no
+/// spare part.
 class Shortcut {
  public:
   struct Scratch {
@@ -26,7 +27,7 @@ class Shortcut {
     std::vector<Item> items;
   };
 
-  explicit Shortcut(const Spec& spec) : spec_{spec} {
+  explicit Shortcut(const Spec& spec) : spec_{spec}, steps_{StepShortcut::prepare(spec)} {
     const auto& actions = spec.bound.actions;
     if (!spec.links.all().empty() || std::ranges::any_of(spec.pricing, &Pricing::adjustable)) return;
     conditional_ = std::ranges::any_of(actions, [](const BoundAction& a) { return !a.requirements.empty(); });
@@ -44,18 +45,19 @@ class Shortcut {
     if (spec.scorer.thresholds && std::ranges::all_of(actions, only_raises)) prepare_cover();
   }
 
-  [[nodiscard]] bool applies() const { return frontier_ || cover_; }
+  [[nodiscard]] bool applies() const { return frontier_ || cover_ || steps_; }
 
   /// True if it is the whole problem for anyone without bounds of their own.
   [[nodiscard]] bool suffices() const {
-    return applies() && spec_.terms.watched.empty() && spec_.sums.empty() && spec_.implications.empty() &&
-           spec_.change_sets.empty() && spec_.bound.exclusions.empty() &&
+    return (frontier_ || cover_) && spec_.terms.watched.empty() && spec_.sums.empty() &&
+           spec_.implications.empty() && spec_.change_sets.empty() && spec_.bound.exclusions.empty() &&
            (cover_ || spec_.terms.actions == no_limit);
   }
 
-  /// Fills in `out`, and the plan's actions from it.
+  /// Fills in `out`, and the plan's moves from it.
   void solve(Values before, double score, const Terms& terms, Budget& budget, Scratch& scratch, Solution& out,
              Plan& plan) const {
+    if (steps_) return steps_->solve(before, score, terms, budget, out, plan);
     scratch.prices.clear();
     if (conditional_ || !terms.prices.empty()) list_prices(before, terms, scratch.prices);
     if (cover_) {
@@ -150,6 +152,7 @@ class Shortcut {
   }
 
   const Spec& spec_;
+  std::optional<StepShortcut> steps_;
   bool conditional_ = false;  ///< Some action has a requirement.
   std::vector<Item> items_;
   std::vector<TakenAction> helpful_;  ///< By item: the action, with the sign that raises the score.
