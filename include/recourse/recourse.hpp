@@ -1,12 +1,15 @@
 #pragma once
 
-// All that needs only Eigen and the standard library. The back ends (ilp/glpk.hpp, ilp/highs.hpp) and the file
-// readers (io/) are included by choice.
+// All that needs only Eigen and the standard library. The back ends (ilp/glpk.hpp, ilp/highs.hpp) and the
+// file readers (io/) are included by choice.
 
 #include "recourse/core/batch.hpp"
 #include "recourse/core/check.hpp"
 #include "recourse/ilp/lp_format.hpp"
 #include "recourse/method/exact.hpp"
+#include "recourse/model/dense.hpp"
 #include "recourse/model/fit_logistic.hpp"
 #include "recourse/model/linear.hpp"
+#include "recourse/model/scorecard.hpp"
 #include "recourse/model/threshold.hpp"
+#include "recourse/model/trees.hpp"

@@ -2,6 +2,7 @@
 #include <future>
 #include <vector>
 
+#include "recourse/model/dense.hpp"
 #include "recourse/model/network.hpp"
 #include "samples.hpp"
 
@@ -10,7 +11,7 @@ namespace nn_classifier {
 using namespace nn_samples;
 using recourse::NetworkModel;
 
-static_assert(recourse::DifferentiableClassifier<NetworkModel>);
+static_assert(recourse::NetworkClassifier<NetworkModel>);
 
 /// The first feature is in thousands.
 NetworkModel model_with(Index outputs) {
@@ -24,6 +25,29 @@ NetworkModel model_with(Index outputs) {
   for (Index i = 0; i < inputs.rows(); ++i) inputs(i, 0) = 5000 + 1000 * inputs(i, 0);
   network.standardize_inputs(inputs);
   return {{"income", "b", "c"}, network};
+}
+
+TEST_CASE("a network model's form gives the same probabilities") {
+  const Index outputs = GENERATE(1, 3);
+  Network network{{.inputs = 3,
+                   .hidden = {5, 4},
+                   .outputs = outputs,
+                   .output = outputs == 1 ? Output::sigmoid : Output::softmax,
+                   .activation = static_cast<Activation>(GENERATE(range(0, 8))),
+                   .batch_norm = GENERATE(false, true)}};
+  network.standardize_inputs(quadrants(5, 1).inputs);
+  recourse::detail::Random random{3};
+  for (const Parameter& each : network.parameters()) {
+    if (each.role == Parameter::Role::weight) continue;
+    for (Index i = 0; i < each.value->size(); ++i)
+      (*each.value)(i) = static_cast<float>(random.uniform(0.2, 1));
+  }
+  const NetworkModel model{{"a", "b", "c"}, network};
+  const recourse::DenseModel dense{model.features(), model.network_form()};
+  for (int trial = 0; trial < 5; ++trial) {
+    const std::vector<double> x{random.normal(), random.normal(), random.normal()};
+    CHECK(dense.lead(x, 1) == Approx(recourse::detail::logit(model.probabilities(x)[1])).margin(2e-5));
+  }
 }
 
 TEST_CASE("a network model's gradient is that of the log-odds, in the person's units") {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <cstddef>
 #include <limits>
@@ -9,13 +10,13 @@
 #include <utility>
 #include <vector>
 
-#include "recourse/core/concepts.hpp"
 #include "recourse/core/error.hpp"
+#include "recourse/core/forms.hpp"
 #include "recourse/nn/network.hpp"
 
 namespace recourse {
 
-/// A trained network as a DifferentiableClassifier: one sigmoid output for two classes, or a softmax for two
+/// A trained network as a NetworkClassifier: one sigmoid output for two classes, or a softmax for two
 /// or more. Values and gradients are in the person's own units, as the network holds its input scaling. The
 /// layers compute in single precision. A value that is missing, or too large for a float, gives NaN.
 class NetworkModel {
@@ -64,7 +65,51 @@ class NetworkModel {
     std::copy_n(person.gradient().data(), out.size(), out.begin());
   }
 
+  [[nodiscard]] NetworkForm network_form() const {
+    const nn::Architecture& shape = network_.architecture();
+    nn::Network copy = network_;
+    const std::vector<nn::Parameter> parts = copy.parameters();
+    const std::size_t count = shape.hidden.size() + 1;
+    NetworkForm form{.link = shape.outputs == 1 ? LinkFunction::log_odds : LinkFunction::softmax};
+    for (std::size_t f = 0; f < features_.size(); ++f) form.inputs.push_back({.feature = f});
+    for (std::size_t l = 0; l < count; ++l) {
+      const bool hidden = l + 1 < count;
+      const std::span<const nn::Parameter> all{parts};
+      DenseLayer& layer = form.layers.emplace_back(
+          dense_layer(all.subspan(2 * l, 2),
+                      hidden && shape.batch_norm ? all.subspan(2 * count + 4 * l, 4) : all.first(0), l == 0));
+      if (hidden) layer.activation = activation_of(shape.activation);
+      layer.alpha = layer.activation == DenseLayer::Activation::leaky_relu ? 0.01F : 1;
+    }
+    return form;
+  }
+
  private:
+  static DenseLayer::Activation activation_of(nn::Activation kind) {
+    using enum DenseLayer::Activation;
+    constexpr std::array in_order{identity, relu, leaky_relu, elu, gelu_tanh, tanh, sigmoid, softplus};
+    return in_order.at(static_cast<std::size_t>(kind));
+  }
+
+  /// `dense` holds the weights and the bias; `norm` nothing, or the gain, shift, mean and variance.
+  [[nodiscard]] DenseLayer dense_layer(std::span<const nn::Parameter> dense,
+                                       std::span<const nn::Parameter> norm, bool first) const {
+    const nn::Matrix& weights = *dense[0].value;
+    DenseLayer layer;
+    for (nn::Index u = 0; u < weights.cols(); ++u) {
+      const auto part = [&](std::size_t k) { return (*norm[k].value)(u); };
+      const double gain = norm.empty() ? 1 : double{part(0)} * nn::detail::inverse_deviation(part(3));
+      double bias = (*dense[1].value)(u);
+      if (!norm.empty()) bias = (bias - part(2)) * gain + part(1);
+      for (nn::Index i = 0; i < weights.rows(); ++i) {
+        layer.weights.push_back(gain * weights(i, u) * (first ? network_.input_scale()(i) : 1));
+        if (first) bias -= layer.weights.back() * network_.input_center()(i);
+      }
+      layer.bias.push_back(bias);
+    }
+    return layer;
+  }
+
   [[nodiscard]] nn::Matrix as_row(Values x) const {
     if (x.size() != features_.size()) detail::fail("expected ", features_.size(), " values, not ", x.size());
     nn::Matrix row(1, std::ssize(x));

@@ -37,6 +37,10 @@ class Network {
 
   const Architecture& architecture() const { return shape_; }
 
+  /// The first layer sees (input - center) * scale.
+  const Matrix& input_center() const { return center_; }
+  const Matrix& input_scale() const { return scale_; }
+
   /// From now on each input is centred and scaled to unit variance over these rows; a constant one is only
   /// centred.
   void standardize_inputs(const Matrix& inputs) {
