@@ -21,4 +21,5 @@ install(FILES
   "${CMAKE_CURRENT_LIST_DIR}/recourse-config.cmake"
   "${CMAKE_CURRENT_LIST_DIR}/FindGLPK.cmake"
   "${CMAKE_CURRENT_LIST_DIR}/FindLibCSV.cmake"
+  "${CMAKE_CURRENT_LIST_DIR}/FindProtozero.cmake"
   DESTINATION "${package_dir}")

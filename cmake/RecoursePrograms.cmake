@@ -5,8 +5,8 @@ option(RECOURSE_WERROR "Treat warnings in the project's own programs as errors" 
 
 if(NOT TARGET recourse::glpk OR NOT TARGET recourse::io)
   message(FATAL_ERROR
-    "The examples, tests and benchmarks need GLPK, libcsv, toml++ and nlohmann-json. Run scripts/install-deps, "
-    "or turn off RECOURSE_BUILD_EXAMPLES, RECOURSE_BUILD_TESTS and RECOURSE_BUILD_BENCHMARKS.")
+    "The examples, tests and benchmarks need GLPK, libcsv, protozero, toml++ and nlohmann-json. Run "
+    "scripts/install-deps, or turn off RECOURSE_BUILD_EXAMPLES, RECOURSE_BUILD_TESTS and RECOURSE_BUILD_BENCHMARKS.")
 endif()
 list(JOIN RECOURSE_COMPONENTS ", " components)
 message(STATUS "recourse ${PROJECT_VERSION} with ${components}")

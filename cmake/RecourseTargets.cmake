@@ -52,8 +52,10 @@ if(highs_FOUND)
 endif()
 
 find_package(LibCSV MODULE QUIET)
+find_package(Protozero MODULE QUIET)
 find_package(tomlplusplus CONFIG QUIET)
 find_package(nlohmann_json CONFIG QUIET)
-if(LibCSV_FOUND AND tomlplusplus_FOUND AND nlohmann_json_FOUND)
-  recourse_add_component(io LibCSV::LibCSV tomlplusplus::tomlplusplus nlohmann_json::nlohmann_json)
+if(LibCSV_FOUND AND Protozero_FOUND AND tomlplusplus_FOUND AND nlohmann_json_FOUND)
+  recourse_add_component(io
+    LibCSV::LibCSV Protozero::Protozero tomlplusplus::tomlplusplus nlohmann_json::nlohmann_json)
 endif()

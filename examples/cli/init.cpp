@@ -16,13 +16,16 @@ struct InitOptions {
 
 int init(const InitOptions& options) {
   Output output{options.out, options.inputs.all()};
-  const io::Model model = options.inputs.read_model();
-  const io::Draft draft = io::draft_rules(io::features_of(model), options.inputs.paths.people);
+  io::RulesFile given = options.inputs.read_rules();
+  const io::Model model = options.inputs.read_model(given);
+  const io::Draft draft = io::draft_rules(model, options.inputs.paths.people, given);
   output.write(draft.toml);
   output.commit();
   for (const std::string& error : draft.errors) note(error);
   note(detail::text("drafted from ", draft.rows - draft.bad_rows, " of ", draft.rows,
                     " rows. Only you know what ", "is immutable: give those features direction = \"none\""));
+  if (io::gives_score(model) && !given.rules.target.score)
+    note("the model gives a score: set its cut-off, [target] score");
   return draft.bad_rows == 0 ? 0 : 1;
 }
 
@@ -32,6 +35,8 @@ Command init_command() {
   const auto options = std::make_shared<InitOptions>();
   Command command{"init", "Draft a rules file from the data"};
   options->inputs.add_required_flags(command.flags);
+  command.flags.push_back(
+      {"--rules FILE", &options->inputs.rules, "TOML, for [model] features and [target] score"});
   command.flags.push_back({"--out FILE", &options->out, "Write here rather than to standard output"});
   command.run = [options] { return init(*options); };
   return command;

@@ -10,7 +10,8 @@ namespace cli {
 using namespace recourse;
 
 void Inputs::add_required_flags(std::vector<Flag>& flags) {
-  flags.push_back({"--model FILE", &models, "CSV: feature,coefficient or feature,threshold", true});
+  flags.push_back({"--model FILE", &models,
+                   "XGBoost, LightGBM, ONNX, or CSV of coefficients, thresholds or points", true});
   flags.push_back({"--people FILE", &paths.people, "CSV with a header; - for standard input", true});
 }
 
@@ -28,14 +29,19 @@ std::vector<std::string> Inputs::all(std::vector<std::string> others) const {
   return others;
 }
 
-io::Model Inputs::read_model() const {
+io::Model Inputs::read_model(io::RulesFile& file) const {
   if (models.size() != 1) throw WrongCall{"give --model once: plans for several models are not supported"};
-  return io::read_model(models.front());
+  return read_model(models.front(), file);
 }
 
 io::RulesFile Inputs::read_rules() const { return rules.empty() ? io::RulesFile{} : io::read_rules(rules); }
 
 io::Loaded Inputs::load(io::RulesFile file) const {
+  io::Model model = read_model(file);
+  return load(std::move(model), std::move(file));
+}
+
+io::Loaded Inputs::load(io::Model model, io::RulesFile file) const {
   const auto require_reference = [&](const FeatureRules& feature) {
     if (!feature.cost || !paths.reference.empty()) return;
     detail::fail(feature.origin,
@@ -43,7 +49,7 @@ io::Loaded Inputs::load(io::RulesFile file) const {
   };
   require_reference(file.rules.defaults);
   for (const auto& feature : file.rules.features) require_reference(feature.second);
-  io::Loaded loaded = io::load(read_model(), std::move(file), paths);
+  io::Loaded loaded = io::load(std::move(model), std::move(file), paths);
   for (const std::string& each : loaded.notes) note(each);
   return loaded;
 }

@@ -22,11 +22,15 @@ struct Inputs {
   /// Every path that was given, with `others`. Throws if two are standard input.
   [[nodiscard]] std::vector<std::string> all(std::vector<std::string> others = {}) const;
 
-  [[nodiscard]] recourse::io::Model read_model() const;
+  /// Where the model names no features, the names that it is given end up in `file.features`.
+  [[nodiscard]] recourse::io::Model read_model(const std::string& path, recourse::io::RulesFile& file) const;
+  /// The only one.
+  [[nodiscard]] recourse::io::Model read_model(recourse::io::RulesFile& file) const;
   /// The defaults, without --rules.
   [[nodiscard]] recourse::io::RulesFile read_rules() const;
   /// Also prints the notes.
   [[nodiscard]] recourse::io::Loaded load(recourse::io::RulesFile file) const;
+  [[nodiscard]] recourse::io::Loaded load(recourse::io::Model model, recourse::io::RulesFile file) const;
 };
 
 }  // namespace cli

@@ -1,6 +1,7 @@
 #include "io/scratch.hpp"
 #include "recourse/io/draft.hpp"
 #include "recourse/io/load.hpp"
+#include "recourse/io/model_file.hpp"
 #include "recourse/io/rules_toml.hpp"
 #include "support/catch.hpp"
 
@@ -105,9 +106,7 @@ TEST_CASE("models are told by their header") {
                     contains("row 1 (line 3), column 'feature'"));
   CHECK_THROWS_WITH(model_from("feature,threshold\na,nan\n"), contains("column 'threshold': 'nan'"));
   CHECK_THROWS_WITH(model_from("feature,threshold\na,\n"), contains("the number is missing"));
-  CHECK_THROWS_WITH(model_from("feature,low,high,category,points\n"),
-                    contains("scorecards are not supported"));
-  CHECK_THROWS_WITH(model_from("tree\nversion=v4\n"), contains("not supported"));
+  CHECK_THROWS_WITH(model_from("feature,weight\na,1\n"), contains("not supported"));
 }
 
 TEST_CASE("actions add, set and scale, and a requirement makes a feature") {
@@ -151,8 +150,9 @@ TEST_CASE("a draft has the types, ranges and steps of the data") {
       scratch.write("people.csv",
                     "id,n,x,flag,same,void,home,\"a.b \"\"c\"\"\"\n"
                     "p,0,0.5,1,7,,Own,1\nq,50,300,0,7,,rent,2\nr,,1,0,7,,,3\ns,oops,1,0,7,,,3\n");
-  const io::Draft draft =
-      io::draft_rules({"n", "x", "flag", "same", "void", "home=own", "a.b \"c\""}, people);
+  const io::Draft draft = io::draft_rules(
+      ThresholdModel{{"n", "x", "flag", "same", "void", "home=own", "a.b \"c\""}, std::vector(7, 1.0)},
+      people);
   CHECK((draft.rows == 4 && draft.bad_rows == 1));
   CHECK_THAT(draft.toml, contains("IMMUTABLE"));
   const io::RulesFile file = rules_from(draft.toml);

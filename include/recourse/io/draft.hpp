@@ -7,10 +7,14 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <variant>
 #include <vector>
 
+#include "recourse/core/detail/categories.hpp"
 #include "recourse/io/advice.hpp"
 #include "recourse/io/csv.hpp"
+#include "recourse/io/model.hpp"
+#include "recourse/io/rules_file.hpp"
 
 namespace recourse {
 namespace detail {
@@ -26,6 +30,8 @@ struct Survey {
   Range range{infinity, -infinity};
   bool whole = true;
   std::size_t blanks = 0;
+  Categories known;    ///< As the model names them, if it does.
+  bool coded = false;  ///< The model splits it as a category, but has no names.
 
   static std::string key(std::string_view level) {
     const auto number = to_local_number(level);
@@ -36,6 +42,10 @@ struct Survey {
 
   void add(const io::CsvFile& file, std::string_view cell) {
     if (category && !is_blank(cell)) {
+      if (!known.names.empty() && !levels.contains(key(cell))) {
+        if (known.unseen == Categories::Unseen::as_missing) return;
+        if (known.unseen == Categories::Unseen::refused) fail("the model never saw ", excerpt(cell));
+      }
       levels.try_emplace(key(cell), to_local_number(cell) ? key(cell) : std::string{cell});
       if (levels.size() > max_levels) fail("a category may have at most ", max_levels, " values");
       return;
@@ -67,6 +77,35 @@ inline std::vector<Survey> plan_surveys(const std::vector<std::string>& inputs, 
       survey.levels.try_emplace("=" + level, level);
   }
   return surveys;
+}
+
+/// Marks the features that the model reads as categories.
+inline void note_categories(std::vector<Survey>& surveys, const io::Model& model) {
+  for (const Categories& known : std::visit([](const auto& held) { return categories_of(held); }, model)) {
+    const auto survey = std::ranges::find(surveys, known.feature, &Survey::name);
+    if (survey == surveys.end()) continue;
+    survey->category = true;
+    survey->known = known;
+    for (const std::string& name : known.names) survey->levels.try_emplace(Survey::key(name), name);
+  }
+  const auto* trees = std::get_if<TreeEnsemble>(&model);
+  if (trees == nullptr || surveys.size() != trees->features().size()) return;
+  for (const Tree& tree : trees->tree_form().trees) {
+    for (const TreeNode& node : tree.nodes) {
+      if (node.categories.empty() || surveys[node.feature].category) continue;
+      surveys[node.feature].category = surveys[node.feature].coded = true;
+    }
+  }
+}
+
+inline void append_list(std::string& out, const std::vector<Value>& values) {
+  const char* joint = "";
+  out += '[';
+  for (const Value& value : values) {
+    out += std::exchange(joint, ", ");
+    value.is_number() ? append(out, value.number()) : append_json(out, value.text());
+  }
+  out += "]\n";
 }
 
 inline std::string toml_key(std::string_view name) {
@@ -101,12 +140,35 @@ inline void draft_feature(std::string& out, const Survey& survey) {
     append_all(out, "# Missing in ", survey.blanks, survey.blanks == 1 ? " row.\n" : " rows.\n");
   }
   if (!survey.category) return draft_number(out, survey);
-  out +=
-      "type = \"category\"   # if the values have an order: \"ordinal\", and list them lowest first\nvalues "
-      "= [";
-  const char* joint = "";
-  for (const auto& level : survey.levels) append_json(out += std::exchange(joint, ", "), level.second);
-  out += survey.levels.size() > 1 ? "]\ndirection = \"any\"\nfixed_cost = 1\n" : "]\n";
+  out += "type = \"category\"   # if the values have an order: \"ordinal\", and list them lowest first\n";
+  std::vector<std::string> names;
+  for (const auto& level : survey.levels) names.push_back(level.second);
+  std::vector<Value> values{names.begin(), names.end()};
+  if (survey.coded) {
+    std::ranges::sort(names);
+    values = as_values(names);
+    out +=
+        "# CHECK: the model has only codes. A number is its own code; names get theirs in the order below,\n"
+        "# which is that of pandas only if these are all the names that it was trained on.\n";
+  }
+  const bool all_known = !survey.known.names.empty() && names.size() <= survey.known.names.size();
+  append_list(out += all_known ? "# values = " : "values = ", values);
+  if (names.size() > 1) out += "direction = \"any\"\nfixed_cost = 1\n";
+}
+
+inline void draft_target(std::string& out, const io::Model& model, const io::RulesFile& given) {
+  if (!given.features.empty()) {
+    append_list(out += "[model]   # the inputs, in the order of training\nfeatures = ",
+                {given.features.begin(), given.features.end()});
+    out += '\n';
+  }
+  out += "[target]\nclass = 1           # the good outcome";
+  if (io::classes_of(model) > 2) append_all(out, ", from 0 to ", io::classes_of(model) - 1);
+  if (!io::gives_score(model))
+    return append(out, "\nprobability = 0.5   # approved means strictly above this\n");
+  append_all(out, ": 1 for a score strictly above the cut-off, 0 for one below\nscore = ",
+             given.rules.target.score.value_or(1),
+             given.rules.target.score ? "\n" : "   # SET YOUR CUT-OFF\n");
 }
 
 inline constexpr std::string_view draft_opening =
@@ -156,12 +218,15 @@ struct Draft {
 };
 
 /// Drafts commented rules for a model's features from the people in a file: types, ranges, steps and costs.
-/// They load as they stand. A bad row is counted, and the rest are still read.
-inline Draft draft_rules(const std::vector<std::string>& model_features, const std::string& people_path) {
+/// They load as they stand. A bad row is counted, and the rest are still read. Of `given`, the id, the
+/// model's features and the cut-off of a score are kept.
+inline Draft draft_rules(const Model& model, const std::string& people_path, const RulesFile& given = {}) {
+  const std::vector<std::string>& model_features = features_of(model);
   std::vector<std::string> expected = model_features;
   for (const std::string& name : model_features) expected.push_back(name.substr(0, name.find('=')));
   CsvFile file{people_path, expected};
   std::vector<detail::Survey> surveys = detail::plan_surveys(model_features, file);
+  detail::note_categories(surveys, model);
   Draft draft;
   Cells cells;
   for (Record record; file.next(record); ++draft.rows) {
@@ -177,10 +242,10 @@ inline Draft draft_rules(const std::vector<std::string>& model_features, const s
   if (draft.rows == draft.bad_rows) detail::fail("no row could be read; ", draft.errors.front());
 
   draft.toml = detail::draft_opening;
-  draft.toml += file.find("id") ? "id = \"id\"  " : "# id = \"COLUMN\"  ";
-  draft.toml += " # the column that names each person\n\n[target]\n";
-  draft.toml +=
-      "class = 1           # the good outcome\nprobability = 0.5   # approved means strictly above this\n";
+  const std::string id = given.id.empty() ? "id" : given.id;
+  draft.toml += file.find(id) ? "id = " + detail::quoted(id) : "# id = \"COLUMN\"";
+  draft.toml += "   # the column that names each person\n\n";
+  detail::draft_target(draft.toml, model, given);
   for (const detail::Survey& survey : surveys) detail::draft_feature(draft.toml, survey);
   draft.toml += detail::draft_closing;
   return draft;

@@ -8,7 +8,7 @@
 
 #include "recourse/core/problem.hpp"
 #include "recourse/io/actions_file.hpp"
-#include "recourse/io/model_file.hpp"
+#include "recourse/io/model_table.hpp"
 #include "recourse/io/people.hpp"
 
 namespace recourse {

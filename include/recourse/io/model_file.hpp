@@ -1,66 +1,100 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
-#include <optional>
+#include <filesystem>
+#include <fstream>
+#include <functional>
 #include <string>
 #include <string_view>
 #include <utility>
-#include <variant>
 #include <vector>
 
-#include "recourse/io/csv.hpp"
-#include "recourse/model/linear.hpp"
-#include "recourse/model/threshold.hpp"
+#include "recourse/io/formats/lightgbm.hpp"
+#include "recourse/io/formats/onnx.hpp"
+#include "recourse/io/formats/xgboost.hpp"
+#include "recourse/io/model.hpp"
+#include "recourse/io/model_table.hpp"
+#include "recourse/io/rules_file.hpp"
 
-namespace recourse::io {
+namespace recourse {
+namespace io {
 
-/// Whatever a model file can hold.
-using Model = std::variant<LinearModel, ThresholdModel>;
+struct ModelOptions {
+  /// Gives the names of so many features, in the model's order. Called only if the file names none.
+  std::function<std::vector<std::string>(std::size_t)> features;
+  /// Whether an ONNX graph that ends in no probability gives a score, rather than log-odds.
+  bool score = false;
+};
 
-inline const std::vector<std::string>& features_of(const Model& model) {
-  return std::visit([](const auto& held) -> const std::vector<std::string>& { return held.features(); },
-                    model);
+/// Names `count` features: by `[model] features`, else by the columns of a people file that has exactly so
+/// many beside the id.
+inline std::vector<std::string> name_features(std::size_t count, const RulesFile& rules,
+                                              const std::string& people) {
+  if (!rules.features.empty()) return rules.features;
+  std::string why;
+  if (std::error_code unknown; std::filesystem::is_regular_file(people, unknown)) {
+    const CsvFile file{people, {}};
+    std::vector<std::string> columns = file.columns();
+    if (const auto id = file.find(rules.id)) columns[*id].clear();
+    std::erase(columns, "");
+    if (columns.size() == count) return columns;
+    why = detail::text(", and ", people, " has ", columns.size(), " columns");
+  }
+  detail::fail("it does not name its ", count, " features", why,
+               "; list them in the model's order in the rules, as [model] features");
 }
 
-/// Reads a CSV file `feature,coefficient` with a row `intercept`, or `feature,threshold`.
-inline Model read_model(const std::string& path) {
-  const auto refuse = [&](std::string_view what) {
-    detail::fail(path, ": ", what,
-                 "; a model is a CSV file with the header feature,coefficient or feature,threshold");
-  };
-  const std::string folded = detail::fold(path);
-  if (folded.ends_with(".json") || folded.ends_with(".ubj") || folded.ends_with(".onnx")) {
-    refuse("this format is not supported");
-  }
-  CsvFile file{path, {"feature", "coefficient", "threshold"}};
-  const auto name_column = file.find("feature");
-  const bool linear = file.find("coefficient").has_value();
-  if (file.find("points")) refuse("scorecards are not supported");
-  if (!name_column || linear == file.find("threshold").has_value()) refuse("this format is not supported");
-  const std::size_t column = file.column(linear ? "coefficient" : "threshold");
+}  // namespace io
 
-  detail::Names names;
-  std::vector<double> numbers;
-  std::optional<double> intercept;
-  Cells cells;
-  for (Record record; file.next(record);) {
-    file.split(record, cells);
-    const double number = file.at(record, column, [&] { return file.number(cells[column]); });
-    if (is_missing(number)) detail::fail(file.place(record, column), ": the number is missing");
-    const std::string_view name = cells[*name_column];
-    if (name.empty()) detail::fail(file.place(record, *name_column), ": the name is missing");
-    const bool constant = linear && detail::is_one_of(name, {"intercept", "(intercept)"});
-    if (constant ? intercept.has_value() : !names.add(name)) {
-      detail::fail(file.place(record, *name_column), ": '", name, "' is listed twice");
+namespace detail {
+
+enum class ModelFormat { table, xgboost_json, xgboost_binary, lightgbm, onnx };
+
+/// By the first bytes, but for ONNX, which has no mark. A pipe is read as a table.
+inline ModelFormat model_format(const std::string& path) {
+  if (fold(path).ends_with(".onnx")) return ModelFormat::onnx;
+  std::array<char, 64> first{};
+  if (std::error_code unknown; std::filesystem::is_regular_file(path, unknown)) {
+    std::ifstream{path, std::ios::binary}.read(first.data(), first.size());
+  }
+  const std::string_view start = trim({first.data(), first.size()});
+  if (start.starts_with("tree\n") || start.starts_with("tree\r\n")) return ModelFormat::lightgbm;
+  if (start.starts_with("{L") || start.starts_with("{i") || start.starts_with("{U"))
+    return ModelFormat::xgboost_binary;
+  if (start.starts_with('{') || fold(path).ends_with(".json")) return ModelFormat::xgboost_json;
+  if (fold(path).ends_with(".ubj")) return ModelFormat::xgboost_binary;
+  if (start.starts_with('\x80') || start.starts_with("PK\x03")) {
+    fail(path, ": a pickle is not supported; save the model with save_model, or export it to ONNX");
+  }
+  if (start.starts_with("binf"))
+    fail(path, ": XGBoost's old binary format is not supported; save it as .json");
+  return ModelFormat::table;
+}
+
+}  // namespace detail
+
+namespace io {
+
+/// Reads XGBoost JSON or UBJSON, LightGBM text, ONNX, or a CSV file of coefficients, thresholds or scorecard
+/// points. Throws for a damaged file, and for whatever could not be scored as its trainer would.
+inline Model read_model(const std::string& path, const ModelOptions& options = {}) {
+  using enum detail::ModelFormat;
+  const detail::ModelFormat format = detail::model_format(path);
+  if (format == table) return read_model_table(path);
+  try {
+    const std::string bytes = detail::file_bytes(path);
+    detail::SavedModel saved = format == lightgbm ? detail::lightgbm::read(bytes)
+                               : format == onnx   ? detail::onnx::read(bytes, path, options.score)
+                                                  : detail::xgboost::read(bytes, format == xgboost_binary);
+    if (saved.features.empty()) {
+      saved.features = options.features ? options.features(saved.width) : name_features(saved.width, {}, {});
     }
-    if (constant) intercept = number;
-    if (!constant) numbers.push_back(number);
+    return detail::to_model(std::move(saved));
+  } catch (const Error& error) {
+    detail::fail(path, ": ", detail::printable(error.what()));
   }
-  if (numbers.empty()) detail::fail(file.name(), ": the model has no features");
-  if (!linear) return ThresholdModel{names.list(), std::move(numbers)};
-  if (!intercept)
-    detail::fail(file.name(), ": there is no row 'intercept'; add one, with 0 if the model has none");
-  return LinearModel{names.list(), std::move(numbers), *intercept};
 }
 
-}  // namespace recourse::io
+}  // namespace io
+}  // namespace recourse

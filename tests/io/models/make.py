@@ -32,7 +32,7 @@ full = pd.DataFrame({
     "income": random.integers(10, 90, 400).astype(float),
     "debt": (random.integers(-2, 9, 400) * (random.random(400) < 0.7) * 1.25) + 0.0,
     "age": random.integers(18, 70, 400).astype(float),
-    "housing": random.choice(["rent", "own", "family", "hostel"], 400),
+    "housing": random.choice(["rent", "own", "family", "château"], 400),
     "children": random.choice([0, 1, 2, 5], 400),
 })
 worth = ((full.income - 50) / 20 - full.debt / 4 + (full.age - 40) / 25 + 2 * full.housing.isin(["own", "family"])
@@ -52,8 +52,9 @@ def predict(model: Any, rows: Any) -> Any:
     return model.predict_proba(rows[:SHOWN]) if hasattr(model, "predict_proba") else model.predict(rows[:SHOWN])
 
 
-def booster(name: str, model: Any, labels: Any, columns: list[str] = NUMBERS, **fit: Any) -> None:
-    rows = gaps[columns].astype({c: "category" for c in ["housing", "children"] if c in columns})
+def booster(name: str, model: Any, labels: Any, columns: list[str] = NUMBERS, ordered: bool = False, **fit: Any) -> None:
+    kinds = {"housing": pd.CategoricalDtype(ordered=ordered), "children": pd.CategoricalDtype()}
+    rows = gaps[columns].astype({c: kind for c, kind in kinds.items() if c in columns})
     model.fit(rows, labels, **fit)
     (model.booster_ if name.endswith(".txt") else model).save_model(HERE / name)
     record(name, "gaps.csv", columns, predict(model, rows))
@@ -78,6 +79,7 @@ def boosters() -> None:
     booster("lgbm_no_missing.txt", lgb.LGBMClassifier(**g, use_missing=False), two)
     booster("lgbm_classes.txt", lgb.LGBMClassifier(**g | {"n_estimators": 2, "num_leaves": 3}), three)
     booster("lgbm_categories.txt", lgb.LGBMClassifier(**g, min_data_per_group=5, max_cat_to_onehot=2), two, MIXED)
+    booster("lgbm_ordered.txt", lgb.LGBMClassifier(**g), two, MIXED, ordered=True)
     booster("lgbm_forest.txt", lgb.LGBMClassifier(**g, boosting_type="rf", subsample=0.6, subsample_freq=1), two)
     booster("lgbm_dart.txt", lgb.LGBMClassifier(**g, boosting_type="dart", drop_rate=0.9, skip_drop=0), two)
     booster("lgbm_stump.txt", lgb.LGBMClassifier(**g, min_child_samples=399), two)
@@ -123,7 +125,9 @@ def pipelines() -> None:
     pipeline("linear_imputed.onnx", [filled(p.OneHotEncoder(handle_unknown="ignore")), logistic()], two, MIXED, "gaps.csv")
     pipeline("linear_sgd.onnx", [p.StandardScaler(), linear_model.SGDClassifier("log_loss", alpha=0.1, random_state=0)])
     pipeline("linear_regression.onnx", [p.StandardScaler(), linear_model.Ridge()], amount)
-    pipeline("tree_missing.onnx", [tree.DecisionTreeClassifier(max_depth=3, random_state=0)], people="gaps.csv")
+    pipeline("tree_plain.onnx", [tree.DecisionTreeClassifier(max_depth=3, random_state=0)])
+    pipeline("tree_unused_column.onnx", [make_column_transformer(("passthrough", ["income", "debt"])),
+                                         tree.DecisionTreeClassifier(max_depth=2, random_state=0)], two, MIXED)
     pipeline("tree_double.onnx", [tree.DecisionTreeClassifier(max_depth=3, random_state=0)], real=DoubleTensorType)
     pipeline("forest_classes.onnx", [p.StandardScaler(), ensemble.RandomForestClassifier(**few)], three, zipmap=False)
     pipeline("forest_imputed.onnx", [filled(p.OneHotEncoder()), ensemble.ExtraTreesClassifier(**few)], two, MIXED, "gaps.csv")
@@ -142,7 +146,7 @@ def pipelines() -> None:
         del expected[name]
 
 
-def network(name: str, *layers: nn.Module, kind: torch.dtype = torch.float32) -> None:
+def network(name: str, *layers: nn.Module, kind: torch.dtype = torch.float32, opset: int | None = None) -> None:
     rows = torch.tensor(full[NUMBERS].to_numpy(), dtype=kind)
     model = nn.Sequential(nn.BatchNorm1d(3, momentum=1), *layers).to(kind)
     model(rows)  # sets the statistics of batch normalisation
@@ -153,7 +157,8 @@ def network(name: str, *layers: nn.Module, kind: torch.dtype = torch.float32) ->
         out = out.exp()
     out = out.reshape(SHOWN, -1)
     for dynamo, file in [(True, f"torch_{name}.onnx"), (False, f"torch_{name}_legacy.onnx")]:
-        torch.onnx.export(model, (rows[:1],), HERE / file, dynamo=dynamo, external_data=False, verbose=False)
+        torch.onnx.export(model, (rows[:1],), HERE / file, dynamo=dynamo, external_data=False, verbose=False,
+                          opset_version=opset)
         graph = onnx.load(HERE / file)
         for part in [*graph.graph.node, graph.graph]:  # stack traces, which name local paths
             del part.metadata_props[:]
@@ -166,6 +171,7 @@ def networks() -> None:
     torch.manual_seed(0)
     network("leaky", nn.Linear(3, 4), nn.BatchNorm1d(4, momentum=1), nn.LeakyReLU(0.2), nn.Dropout(), nn.Linear(4, 1))
     network("gelu", nn.Linear(3, 4), nn.GELU(), nn.Linear(4, 4, bias=False), nn.GELU("tanh"), nn.Linear(4, 3), nn.Softmax(1))
+    network("spelled_out", nn.Linear(3, 4), nn.GELU(), nn.Linear(4, 1), nn.GELU("tanh"), nn.Linear(1, 1), opset=18)
     network("double", nn.Linear(3, 4), nn.Tanh(), nn.BatchNorm1d(4, momentum=1), nn.Linear(4, 1), nn.Sigmoid(), nn.Flatten(0),
             kind=torch.float64)
     network("smooth", nn.Linear(3, 4), nn.ELU(0.5), nn.Linear(4, 4), nn.Softplus(), nn.Linear(4, 4), nn.Sigmoid(),

@@ -1,0 +1,204 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <string_view>
+#include <vector>
+
+#include "recourse/io/cells.hpp"
+#include "recourse/io/formats/saved.hpp"
+
+namespace recourse::detail::lightgbm {
+
+inline std::vector<std::string_view> words_of(std::string_view line, char separator = ' ') {
+  std::vector<std::string_view> words;
+  for (std::size_t start = 0, end = 0; start < line.size(); start = end + 1) {
+    end = std::min(line.find(separator, start), line.size());
+    if (end > start) words.push_back(line.substr(start, end - start));
+  }
+  return words;
+}
+
+/// The `key=value` lines of the header or of one tree.
+struct Block {
+  std::map<std::string_view, std::string_view> lines;
+
+  [[nodiscard]] std::string_view get(std::string_view key) const {
+    const auto found = lines.find(key);
+    return found == lines.end() ? std::string_view{} : found->second;
+  }
+
+  [[nodiscard]] std::vector<double> numbers(std::string_view key, std::size_t count) const {
+    std::vector<double> all;
+    for (const std::string_view word : words_of(get(key))) {
+      const auto [end, error] = std::from_chars(word.data(), word.data() + word.size(), all.emplace_back());
+      if (error != std::errc{} || end != word.data() + word.size() || is_missing(all.back())) {
+        fail("'", key, "' holds ", excerpt(word), ", which is not a number");
+      }
+    }
+    if (all.size() != count) fail("'", key, "' has ", all.size(), " numbers, not ", count);
+    return all;
+  }
+
+  [[nodiscard]] std::size_t count(std::string_view key, std::size_t end) const {
+    return to_index(numbers(key, 1)[0], end, key);
+  }
+};
+
+/// One tree of the file. Left is x <= threshold, or a listed category. Its splits are numbered first, then
+/// its leaves.
+class TreeReader {
+ public:
+  TreeReader(const Block& block, std::size_t width, double factor)
+      : width_{width},
+        factor_{factor},
+        leaves_{block.numbers("leaf_value", block.count("num_leaves", max_tree_nodes))} {
+    if (leaves_.empty()) fail("it has no leaves");
+    if (block.get("is_linear") == "1") fail("linear_tree is not supported");
+    const std::size_t splits = leaves_.size() - 1;
+    features_ = block.numbers("split_feature", splits);
+    thresholds_ = block.numbers("threshold", splits);
+    kinds_ = block.numbers("decision_type", splits);
+    left_ = block.numbers("left_child", splits);
+    right_ = block.numbers("right_child", splits);
+    if (const std::size_t sets = block.count("num_cat", splits + 1); sets > 0) {
+      bounds_ = block.numbers("cat_boundaries", sets + 1);
+      bits_ = block.numbers("cat_threshold", to_index(bounds_.back(), max_tree_nodes, "cat_boundaries"));
+    }
+  }
+
+  [[nodiscard]] Tree read() const {
+    std::vector<bool> zero_is_missing;
+    const Tree tree = gather_tree(left_.size() + leaves_.size(), [&](std::uint32_t at) {
+      const bool leaf = at >= left_.size();
+      zero_is_missing.push_back(!leaf && (kind(at) & categorical) == 0 && kind(at) >> 2U == missing_zero);
+      return leaf ? TreeNode{.value = factor_ * leaves_[at - left_.size()]} : split(at);
+    });
+    return expand_zeros(tree, zero_is_missing);
+  }
+
+ private:
+  /// LightGBM takes whatever is this close to 0 for 0.
+  static constexpr double tiny = 1e-35F;
+  static constexpr unsigned categorical = 1;
+  static constexpr unsigned default_left = 2;
+  static constexpr unsigned missing_none = 0;
+  static constexpr unsigned missing_zero = 1;
+
+  static double below_zero() { return std::nextafter(-tiny, -infinity); }
+
+  [[nodiscard]] unsigned kind(std::uint32_t at) const { return to_index(kinds_[at], 12, "decision_type"); }
+
+  [[nodiscard]] std::uint32_t child(double number) const {
+    if (number >= 0) return to_index(number, left_.size(), "node");
+    return static_cast<std::uint32_t>(left_.size()) + to_index(-number - 1, leaves_.size(), "leaf");
+  }
+
+  [[nodiscard]] TreeNode split(std::uint32_t at) const {
+    TreeNode node{.feature = to_index(features_[at], width_, "feature"),
+                  .threshold = thresholds_[at],
+                  .left = child(left_[at]),
+                  .right = child(right_[at])};
+    if ((kind(at) & categorical) != 0) {
+      node.categories = codes(std::exchange(node.threshold, -infinity));
+      return node;
+    }
+    if (std::abs(node.threshold) <= tiny) node.threshold = node.threshold < 0 ? below_zero() : tiny;
+    node.missing_left = kind(at) >> 2U == missing_none ? 0 <= node.threshold : (kind(at) & default_left) != 0;
+    return node;
+  }
+
+  [[nodiscard]] std::vector<std::uint32_t> codes(double number) const {
+    const std::size_t set = to_index(number, std::max<std::size_t>(bounds_.size(), 1) - 1, "category list");
+    const std::uint32_t end = to_index(bounds_[set + 1], bits_.size() + 1, "cat_boundaries");
+    const std::uint32_t first = to_index(bounds_[set], end + 1, "cat_boundaries");
+    std::vector<std::uint32_t> listed;
+    for (std::uint32_t word = first; word < end; ++word) {
+      const std::uint32_t bits =
+          bits_[word] == UINT32_MAX ? UINT32_MAX : to_index(bits_[word], UINT32_MAX, "bit set");
+      for (std::uint32_t bit = 0; bit < 32; ++bit) {
+        if (((bits >> bit) & 1U) != 0) listed.push_back(32 * (word - first) + bit);
+      }
+    }
+    return listed;
+  }
+
+  /// A node of the tree that is being made.
+  struct Place {
+    std::uint32_t source = 0;
+    std::uint32_t parent = 0;
+    bool cuts = false;  ///< It stands for a split that takes zero for missing.
+  };
+
+  /// The values, above `min` and up to `max`, that such splits let through to a node.
+  static Range reach(const Tree& tree, const std::vector<Place>& places, std::uint32_t at,
+                     std::uint32_t feature) {
+    Range range;
+    for (; at != 0; at = places[at].parent) {
+      const TreeNode& parent = tree.nodes[places[at].parent];
+      if (!places[places[at].parent].cuts || parent.feature != feature) continue;
+      range = range.meet(parent.left == at ? Range{.max = parent.threshold} : Range{.min = parent.threshold});
+    }
+    return range;
+  }
+
+  /// With zero_as_missing, zero takes the default side wherever the threshold is, so a split cuts the line
+  /// into up to four pieces. Each cut that matters to the values which reach it becomes an ordinary split,
+  /// above copies of the subtrees. A missing value keeps to the piece that holds zero.
+  static Tree expand_zeros(const Tree& source, const std::vector<bool>& zero_is_missing) {
+    constexpr std::size_t limit = std::size_t{1} << 20U;
+    Tree tree;
+    std::vector<Place> places(1);
+    for (std::uint32_t at = 0; at < places.size();) {
+      if (places.size() > limit + source.nodes.size())
+        fail("zero_as_missing unfolds it past ", limit, " nodes");
+      const std::uint32_t index = places[at].source;
+      TreeNode node = source.nodes[index];
+      if (zero_is_missing[index]) {
+        const Range range = reach(tree, places, at, node.feature);
+        const auto left = [&](double x) {
+          return std::abs(x) <= tiny ? node.missing_left : x <= node.threshold;
+        };
+        const auto after = [](double x) { return std::nextafter(x, infinity); };
+        const std::array cuts{node.threshold, tiny, below_zero()};
+        const auto* const cut = std::ranges::find_if(
+            cuts, [&](double x) { return range.min < x && x < range.max && left(x) != left(after(x)); });
+        if (cut == cuts.end()) {
+          places[at].source = left(after(range.min)) ? node.left : node.right;
+          continue;
+        }
+        places[at].cuts = true;
+        node = {.feature = node.feature,
+                .threshold = *cut,
+                .missing_left = 0 <= *cut,
+                .left = index,
+                .right = index};
+      }
+      for (std::uint32_t* child : {&node.left, &node.right}) {
+        if (!node.is_leaf())
+          places.push_back({std::exchange(*child, static_cast<std::uint32_t>(places.size())), at});
+      }
+      tree.nodes.push_back(std::move(node));
+      ++at;
+    }
+    return tree;
+  }
+
+  std::size_t width_;
+  double factor_;
+  std::vector<double> leaves_;
+  std::vector<double> features_;
+  std::vector<double> thresholds_;
+  std::vector<double> kinds_;
+  std::vector<double> left_;
+  std::vector<double> right_;
+  std::vector<double> bounds_;
+  std::vector<double> bits_;
+};
+
+}  // namespace recourse::detail::lightgbm

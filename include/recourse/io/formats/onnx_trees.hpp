@@ -1,0 +1,201 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <set>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "recourse/io/formats/onnx_column.hpp"
+
+namespace recourse::detail::onnx {
+
+/// Restates a TreeEnsembleClassifier or TreeEnsembleRegressor over the features that its columns were made
+/// from.
+class EnsembleReader {
+ public:
+  EnsembleReader(const Node& node, const Row& row, const Levels& levels)
+      : node_{node},
+        row_{row},
+        levels_{levels},
+        regression_{node.op == "TreeEnsembleRegressor"},
+        modes_{node.get({"nodes_modes"}).strings},
+        trees_{numbers("nodes_treeids", modes_.size())},
+        features_{numbers("nodes_featureids", modes_.size())},
+        thresholds_{numbers("nodes_values", modes_.size())},
+        if_true_{numbers("nodes_truenodeids", modes_.size())},
+        if_false_{numbers("nodes_falsenodeids", modes_.size())},
+        missing_true_{node.get({"nodes_missing_value_tracks_true"}).numbers} {
+    const std::vector<double>& ids = numbers("nodes_nodeids", modes_.size());
+    for (std::uint32_t at = 0; at < modes_.size(); ++at) {
+      if (at == 0 || trees_[at] != trees_[at - 1]) roots_.push_back(at);
+      if (!places_.emplace(key(trees_[at], ids[at]), at).second) fail("node ", ids[at], " is listed twice");
+    }
+    roots_.push_back(static_cast<std::uint32_t>(modes_.size()));
+    read_leaves(regression_ ? "target_" : "class_");
+  }
+
+  /// For plain trees and forests skl2onnx sends every missing value right, whatever scikit-learn learned.
+  /// With `from_sklearn`, trees in which none goes left therefore require their features.
+  [[nodiscard]] TreeForm read(bool from_sklearn) const {
+    TreeForm form{.base = node_.get({"base_values", "base_values_as_tensor"}).numbers, .link = link()};
+    if (form.base.empty()) form.base.resize(outputs_);
+    if (form.base.size() != outputs_) fail("it does not have one base value per output");
+    const std::string aggregate = node_.word("aggregate_function", "SUM");
+    if (aggregate != "SUM" && aggregate != "AVERAGE")
+      fail("the aggregate ", excerpt(aggregate), " is not supported");
+    const auto count = static_cast<double>(roots_.size() - 1);
+    TreeList trees;
+    for (std::size_t t = 0; t + 1 < roots_.size(); ++t) {
+      std::vector<std::uint32_t> order;
+      Tree tree = within({}, text("tree ", t), [&] { return shape(t, order); });
+      for (const std::uint32_t output : outputs_of(order)) {
+        for (std::size_t i = 0; i < order.size(); ++i) {
+          const auto leaf = leaves_[order[i]].find(output);
+          double value = leaf == leaves_[order[i]].end() ? 0 : leaf->second;
+          // A unanimous leaf of a forest is 1 / count rounded to float32, which could tip a tied vote. It
+          // goes to just under, since scikit-learn gives a tie to class 0.
+          if (form.link == LinkFunction::probability && value == to_single(1 / count))
+            value = (1 - 1e-12) / count;
+          tree.nodes[i].value = aggregate == "SUM" ? value : value / count;
+        }
+        trees.add(tree, outputs_ == 1 ? 0 : output);
+      }
+    }
+    form.trees = trees.take();
+    const bool lost = from_sklearn && std::ranges::count(missing_true_, 0) == std::ssize(missing_true_);
+    std::set<std::uint32_t> required;
+    for (const Column& column : row_) {
+      if (is_missing(column.fill) && (lost || column.kind == Column::Kind::encoded)) {
+        required.insert(static_cast<std::uint32_t>(column.feature));
+      }
+    }
+    form.required.assign(required.begin(), required.end());
+    return form;
+  }
+
+ private:
+  using Key = std::pair<std::uint32_t, std::uint32_t>;
+
+  static Key key(double tree, double node) {
+    return {to_index(tree, TreeNode::none, "tree"), to_index(node, TreeNode::none, "node")};
+  }
+
+  [[nodiscard]] const Tensor& attribute(const std::string& name) const {
+    return node_.get({name, name + "_as_tensor"});
+  }
+
+  [[nodiscard]] const std::vector<double>& numbers(const std::string& name, std::size_t count) const {
+    const Tensor& found = attribute(name);
+    if (found.numbers.size() != count || count == 0) fail("'", name, "' does not have one number per node");
+    return found.numbers;
+  }
+
+  [[nodiscard]] std::uint32_t place(double tree, double node) const {
+    const auto found = places_.find(key(tree, node));
+    if (found == places_.end()) fail("node ", node, " is out of range");
+    return found->second;
+  }
+
+  /// With two classes all weights may have one class id, and their sum is then the score of class 1, whatever
+  /// the id.
+  void read_leaves(const std::string& prefix) {
+    const std::vector<double>& weights = attribute(prefix + "weights").numbers;
+    const std::vector<double>& trees = numbers(prefix + "treeids", weights.size());
+    const std::vector<double>& nodes = numbers(prefix + "nodeids", weights.size());
+    const std::vector<double>& ids = numbers(prefix + "ids", weights.size());
+    if (regression_ && node_.number("n_targets", 1) != 1) fail("several targets are not supported");
+    outputs_ = regression_ ? 1 : node_.get({"classlabels_int64s", "classlabels_strings"}).size();
+    if (!regression_ && outputs_ < 2) fail("it has fewer than two classes");
+    leaves_.resize(modes_.size());
+    for (std::size_t i = 0; i < weights.size(); ++i) {
+      leaves_[place(trees[i], nodes[i])][to_index(ids[i], outputs_, "class")] += weights[i];
+      negative_ = negative_ || weights[i] < 0;
+    }
+    if (outputs_ == 2 && std::ranges::count(ids, ids[0]) == std::ssize(ids)) outputs_ = 1;
+  }
+
+  [[nodiscard]] LinkFunction link() const {
+    const std::string transform = node_.word("post_transform", "NONE");
+    if (regression_ && transform == "NONE") return LinkFunction::score;
+    if (transform == "NONE" && !negative_ && attribute("base_values").size() == 0)
+      return LinkFunction::probability;
+    if (transform == "NONE" || transform == (outputs_ == 1 ? "LOGISTIC" : "SOFTMAX")) {
+      return outputs_ == 1 ? LinkFunction::log_odds : LinkFunction::softmax;
+    }
+    fail("the post_transform ", excerpt(transform), " is not supported with ", outputs_, " outputs");
+  }
+
+  [[nodiscard]] std::set<std::uint32_t> outputs_of(const std::vector<std::uint32_t>& nodes) const {
+    std::set<std::uint32_t> all;
+    for (const std::uint32_t at : nodes) {
+      for (const auto& leaf : leaves_[at]) all.insert(leaf.first);
+    }
+    return all;
+  }
+
+  /// A tree without its values, and in `order` where each of its nodes is in the file.
+  [[nodiscard]] Tree shape(std::size_t t, std::vector<std::uint32_t>& order) const {
+    const std::uint32_t root = roots_[t];
+    Tree tree = gather_tree(roots_[t + 1] - root, [&](std::uint32_t index) {
+      const std::uint32_t at = order.emplace_back(root + index);
+      if (modes_[at] == "LEAF") return TreeNode{};
+      const Column& column = row_[to_index(features_[at], row_.size(), "feature")];
+      TreeNode node{.feature = static_cast<std::uint32_t>(column.feature),
+                    .left = place(trees_[at], if_true_[at]) - root,
+                    .right = place(trees_[at], if_false_[at]) - root};
+      split(at, column, node);
+      return node;
+    });
+    if (order.size() != roots_[t + 1] - root) fail("its first node does not lead to all the others");
+    return tree;
+  }
+
+  /// The true branch is the left one at first.
+  void split(std::uint32_t at, const Column& column, TreeNode& node) const {
+    const std::string& mode = modes_[at];
+    const bool below = is_one_of(mode, {"BRANCH_LEQ", "BRANCH_LT", "BRANCH_NEQ"});
+    const bool above = is_one_of(mode, {"BRANCH_GTE", "BRANCH_GT", "BRANCH_NEQ"});
+    const bool equal = is_one_of(mode, {"BRANCH_LEQ", "BRANCH_GTE", "BRANCH_EQ"});
+    const std::vector<std::string>& names = levels_[column.feature].list();
+    if (below == above && (names.empty() || !(below || equal)))
+      fail("the mode ", excerpt(mode), " is not supported");
+    const double limit = thresholds_[at];
+    if (is_missing(limit)) fail("a threshold is not a number");
+    const auto holds = [&](double value) { return value < limit ? below : value > limit ? above : equal; };
+    const bool tracks = at < missing_true_.size() && missing_true_[at] != 0;
+    node.missing_left = is_missing(column.fill) ? tracks || (below && above) : holds(column.fill);
+
+    const bool reversed = names.empty() ? above != (column.scale < 0) : holds(column.otherwise);
+    if (reversed) swap_sides(node);
+    node.threshold = -infinity;
+    if (names.empty())
+      node.threshold = last_that_holds([&](double x) { return holds(column.at(x)) != reversed; });
+    for (std::uint32_t code = 0; code < names.size(); ++code) {
+      if (holds(column.at_level(names[code])) != reversed) node.categories.push_back(code);
+    }
+  }
+
+  const Node& node_;
+  const Row& row_;
+  const Levels& levels_;
+  bool regression_;
+  const std::vector<std::string>& modes_;
+  const std::vector<double>& trees_;
+  const std::vector<double>& features_;
+  const std::vector<double>& thresholds_;
+  const std::vector<double>& if_true_;
+  const std::vector<double>& if_false_;
+  const std::vector<double>& missing_true_;
+  std::vector<std::uint32_t> roots_;  ///< And the end of the last tree.
+  std::map<Key, std::uint32_t> places_;
+  std::vector<std::map<std::uint32_t, double>> leaves_;
+  std::size_t outputs_ = 1;
+  bool negative_ = false;
+};
+
+}  // namespace recourse::detail::onnx

@@ -1,0 +1,186 @@
+#pragma once
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <fstream>
+#include <limits>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include "recourse/core/schema.hpp"
+#include "recourse/io/model.hpp"
+
+// What the readers of trainers' files share.
+
+namespace recourse::detail {
+
+/// A model as its file describes it, perhaps without the names of its features.
+struct SavedModel {
+  std::size_t width = 0;
+  std::vector<std::string> features;
+  std::vector<Categories> categories;  ///< By feature, not yet named after it; a number has no names.
+  std::variant<TreeForm, NetworkForm> form;
+};
+
+inline std::string file_bytes(const std::filesystem::path& path) {
+  constexpr std::uintmax_t limit = std::uintmax_t{1} << 30U;
+  std::error_code error;
+  const std::uintmax_t size = std::filesystem::file_size(path, error);
+  if (error) fail("cannot be read: ", error.message());
+  if (size > limit) fail("the limit for a model is ", limit, " bytes");
+  std::string bytes(size, '\0');
+  if (!std::ifstream{path, std::ios::binary}.read(bytes.data(), std::ssize(bytes))) fail("cannot be read");
+  return bytes;
+}
+
+/// A number from a file that must be whole, at least 0 and below `end`.
+inline std::uint32_t to_index(double number, std::size_t end, std::string_view what) {
+  if (!(number >= 0 && number < static_cast<double>(std::min<std::size_t>(end, TreeNode::none))) ||
+      number != std::floor(number)) {
+    fail(what, ' ', number, " is out of range");
+  }
+  return static_cast<std::uint32_t>(number);
+}
+
+/// The nearest finite float.
+inline double to_single(double value) {
+  constexpr double largest = std::numeric_limits<float>::max();
+  return static_cast<float>(std::clamp(value, -largest, largest));
+}
+
+/// The largest double for which a test holds, given that it holds up to some point and not beyond; infinite
+/// if it holds for all finite ones or for none. Bisection over the bit patterns takes 64 steps and is exact.
+template <std::predicate<double> Test>
+double last_that_holds(const Test& holds) {
+  constexpr double largest = std::numeric_limits<double>::max();
+  constexpr std::uint64_t sign = std::uint64_t{1} << 63U;
+  if (holds(largest)) return infinity;
+  if (!holds(-largest)) return -infinity;
+  const auto at = [](std::uint64_t rank) {
+    return std::bit_cast<double>(rank >= sign ? rank - sign : ~rank);
+  };
+  std::uint64_t low = ~std::bit_cast<std::uint64_t>(-largest);
+  std::uint64_t high = std::bit_cast<std::uint64_t>(largest) + sign;
+  while (high - low > 1) {
+    const std::uint64_t middle = low + (high - low) / 2;
+    (holds(at(middle)) ? low : high) = middle;
+  }
+  return at(low);
+}
+
+/// Makes the opposite side the left one.
+inline void swap_sides(TreeNode& node) {
+  std::swap(node.left, node.right);
+  node.missing_left = !node.missing_left;
+}
+
+/// Gathers the nodes that can be reached from node 0 of a file's `count`, parents first. `describe(index)`
+/// gives a node with its children as the file numbers them.
+template <std::invocable<std::uint32_t> Describe>
+Tree gather_tree(std::size_t count, const Describe& describe) {
+  Tree tree;
+  std::vector<bool> reached(count);
+  std::vector<std::uint32_t> order{0};
+  for (std::size_t at = 0; at < order.size(); ++at) {
+    const std::uint32_t index = to_index(order[at], count, "node");
+    if (reached[index]) fail("node ", index, " is reached twice, so this is not a tree");
+    reached[index] = true;
+    TreeNode& node = tree.nodes.emplace_back(describe(index));
+    if (node.is_leaf()) continue;
+    for (std::uint32_t* child : {&node.left, &node.right}) {
+      order.push_back(std::exchange(*child, static_cast<std::uint32_t>(order.size())));
+    }
+  }
+  return tree;
+}
+
+/// Keeps count, so that a file which unfolds into too many nodes is refused before it fills the memory.
+class TreeList {
+ public:
+  void add(Tree tree, std::size_t output) {
+    if ((nodes_ += tree.nodes.size()) > max_tree_nodes)
+      fail("the limit is ", max_tree_nodes, " nodes in all");
+    tree.output = output;
+    trees_.push_back(std::move(tree));
+  }
+
+  std::vector<Tree> take() { return std::move(trees_); }
+
+ private:
+  std::vector<Tree> trees_;
+  std::size_t nodes_ = 0;
+};
+
+/// One layer with one output is linear. A category then becomes an input `feature=level` for each of its
+/// levels, with the weight that it has over a level that the model never saw.
+inline LinearModel to_linear(const SavedModel& saved, const NetworkForm& network,
+                             std::vector<Categories> named) {
+  struct Share {
+    std::vector<double> weights;
+    double unseen = 0;
+    double fill = 0;  ///< For a number, the weight times its fill.
+  };
+  const DenseLayer& layer = network.layers.front();
+  std::vector<Share> terms(saved.width);
+  for (std::size_t f = 0; f < saved.width; ++f) {
+    terms[f].weights.resize(std::max<std::size_t>(saved.categories[f].names.size(), 1));
+  }
+  for (std::size_t i = 0; const NetworkInput& input : network.inputs) {
+    Share& term = terms[input.feature];
+    const double weight = layer.weights[i++];
+    if (input.table.empty()) term.weights[0] += weight;
+    for (std::size_t code = 0; code < input.table.size(); ++code)
+      term.weights[code] += weight * input.table[code];
+    term.unseen += weight * input.unseen;
+    term.fill += weight * input.fill;
+  }
+  std::vector<std::string> inputs;
+  LinearForm form{.intercept = layer.bias[0]};
+  for (std::size_t f = 0; f < saved.width; ++f) {
+    const std::vector<std::string>& levels = saved.categories[f].names;
+    const double zero = levels.empty() || is_missing(terms[f].unseen) ? 0 : terms[f].unseen;
+    form.intercept += zero;
+    double left = terms[f].fill - zero;  // what a missing value adds, which the largest weight carries
+    const auto size = [&](double weight) { return std::abs(weight - zero); };
+    const double largest = size(*std::ranges::max_element(terms[f].weights, {}, size));
+    for (std::size_t code = 0; const double weight : terms[f].weights) {
+      inputs.push_back(levels.empty() ? saved.features[f] : text(saved.features[f], '=', levels[code++]));
+      form.weights.push_back(weight - zero);
+      const bool carries = largest > 0 && size(weight) == largest && !is_missing(left);
+      form.fills.push_back(carries ? std::exchange(left, 0) / (weight - zero) : 0 * left);
+    }
+  }
+  if (std::ranges::all_of(form.fills, is_missing)) form.fills.clear();
+  return {std::move(inputs), std::move(form), network.link, std::move(named)};
+}
+
+/// The strongest kind of model that is exact. The features must have their names by now.
+inline io::Model to_model(SavedModel saved) {
+  if (saved.features.size() != saved.width) {
+    fail("the model takes ", saved.width, " features, but ", saved.features.size(), " are named");
+  }
+  saved.categories.resize(saved.width);
+  std::vector<Categories> named;
+  for (std::size_t f = 0; f < saved.width; ++f) {
+    saved.categories[f].feature = saved.features[f];
+    if (!saved.categories[f].names.empty()) named.push_back(saved.categories[f]);
+  }
+  if (auto* trees = std::get_if<TreeForm>(&saved.form)) {
+    return TreeEnsemble{std::move(saved.features), std::move(*trees), std::move(named)};
+  }
+  auto& network = std::get<NetworkForm>(saved.form);
+  validate_network(network, saved.width);
+  if (network.layers.size() == 1 && network.layers[0].units() == 1)
+    return to_linear(saved, network, std::move(named));
+  return DenseModel{std::move(saved.features), std::move(network), std::move(named)};
+}
+
+}  // namespace recourse::detail

@@ -1,0 +1,77 @@
+#include <filesystem>
+#include <string>
+
+#include "run.hpp"
+#include "support/catch.hpp"
+
+namespace cli_models {
+
+using Catch::Contains;
+using support::Run;
+using support::split;
+
+/// The sample models and their people.
+class Folder : public support::Scratch {
+ public:
+  Folder() { std::filesystem::copy(RECOURSE_SOURCE_DIR "/tests/io/models", folder()); }
+
+  [[nodiscard]] Run run(const std::string& arguments) const { return support::recourse(folder(), arguments); }
+};
+
+TEST_CASE("score prints every class, or a score") {
+  Folder folder;
+  folder.write("people.csv", "income,debt,age\n50,1,40\n50,,40\n");
+  const Run classes = folder.run("score --model mlp_classes.onnx --people people.csv");
+  CHECK(classes.status == 1);
+  CHECK_THAT(classes.err, Contains("names no features") && Contains("'debt' is missing"));
+  CHECK(split(classes.out).at(0) == "row,probability_0,probability_1,probability_2");
+  CHECK(split(split(classes.out).at(1), ',').size() == 4);
+  CHECK(split(classes.out).at(2) == "1,,,");
+
+  folder.write("card.csv", "feature,low,high,category,points\nintercept,,,,600\ndebt,,2,,30\ndebt,,,,5\n");
+  folder.write("rules.toml", "[target]\nscore = 620\n");
+  const std::string card = "--model card.csv --people people.csv";
+  CHECK(folder.run("score " + card).out == "row,score\n0,630\n1,605\n");
+  CHECK(folder.run("score --rules rules.toml " + card).out == "row,probability,score\n0,1,630\n1,0,605\n");
+  CHECK_THAT(folder.run("explain " + card).err, Contains("[target] score"));
+}
+
+TEST_CASE("a model with no feature names takes them from the rules") {
+  Folder folder;
+  const std::string files = "--model mlp_double.onnx --people full.csv";
+  CHECK_THAT(folder.run("score " + files).err, Contains("has 5 columns") && Contains("[model] features"));
+  folder.write("names.toml", "[model]\nfeatures = ['income', 'debt', 'age']\n");
+  REQUIRE(folder.run("init --rules names.toml --out draft.toml " + files).status == 0);
+  const Run named = folder.run("score --rules names.toml " + files);
+  CHECK(split(named.out).size() == 17);
+  CHECK(folder.run("score --rules draft.toml " + files).out == named.out);
+}
+
+TEST_CASE("a draft for a saved model changes no score") {
+  const Folder folder;
+  for (const std::string model : {"xgb_categories.json", "lgbm_categories.txt", "lgbm_classes.txt",
+                                  "linear_imputed.onnx", "forest_imputed.onnx"}) {
+    CAPTURE(model);
+    const std::string files = "--people gaps.csv --model " + model;
+    REQUIRE(folder.run("init --out draft.toml " + files).status == 0);
+    const Run drafted = folder.run("score --rules draft.toml " + files);
+    CHECK(drafted.status == 0);
+    CHECK(drafted.out == folder.run("score " + files).out);
+  }
+}
+
+TEST_CASE("a linear pipeline is solved exactly for someone whose values it imputes") {
+  Folder folder;
+  folder.write("people.csv", "income,housing,debt,children\n,,6,2\n");
+  folder.write(
+      "actions.csv",
+      "name,cost,income,housing\nNo effect,1,500,\nToo little,2,to 20,\nRent,3,,to rent\nJob,9,to 150,\n");
+  const auto plans =
+      folder
+          .run("explain --model linear_imputed.onnx --people people.csv --actions actions.csv --format jsonl")
+          .lines();
+  CHECK(plans.at(0)["status"] == "optimal");
+  CHECK(plans.at(0)["cost"] == 9);
+}
+
+}  // namespace cli_models
