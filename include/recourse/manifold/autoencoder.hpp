@@ -22,7 +22,7 @@ struct AutoencoderOptions {
   std::vector<nn::Index> hidden = {64, 64};  ///< ELU layers of the encoder, mirrored in the decoder.
   nn::Index components = 2;                  ///< Of HI-VAE's prior. A VAE has one.
   double validation_share = 0.1;             ///< Held out to choose the best epoch; at most 4,096 rows.
-  /// Here 0 epochs means as many as make about 15,000 steps, and at most 300.
+  /// Here 0 epochs means as many as make about 30,000 steps, and at most 300.
   nn::TrainingOptions training = {
       .epochs = 0, .learning_rate = 3e-3, .schedule = nn::warm_cosine, .patience = 0};
 };
@@ -51,7 +51,7 @@ class Autoencoder {
   [[nodiscard]] nn::Index latent_size() const { return model_->latent_size(); }
   [[nodiscard]] nn::Index components() const { return model_->components(); }
 
-  /// The posterior mean, under the likeliest component.
+  /// The posterior mean under the likeliest component, as an offset from that component's prior mean.
   [[nodiscard]] LatentCode encode(const nn::Matrix& rows) const {
     const detail::Heads& heads = model_->heads;
     detail::require_rows(columns(), rows);
@@ -60,11 +60,29 @@ class Autoencoder {
     const nn::Matrix copies = heads.copies(rows);
     nn::Tape tape;
     const detail::Variational::Mode mode = model_->mode(tape.constant(modelled), tape.constant(conditions));
-    return {mode.latent.value(), join(mode.given, tape.constant(copies)).value()};
+    return {slice(mode.normal, 0, latent_size()).value(), join(mode.given, tape.constant(copies)).value()};
+  }
+
+  /// The prior mean of each of HI-VAE's other components.
+  [[nodiscard]] std::vector<LatentCode> other_modes(const nn::Matrix& rows) const {
+    std::vector<LatentCode> modes;
+    if (!model_->mixture) return modes;
+    LatentCode code = encode(rows);
+    code.latent.setZero();
+    while (std::ssize(modes) + 1 < components()) {
+      for (nn::Index i = 0; i < rows.rows(); ++i) {
+        float* const end = &code.context(i, 0) + model_->given_size();
+        std::rotate(end - components(), end - 1, end);
+      }
+      modes.push_back(code);
+    }
+    return modes;
   }
 
   [[nodiscard]] nn::Var decode(nn::Var latent, nn::Var context) const {
     const nn::Index given = model_->given_size();
+    if (model_->mixture)
+      latent = latent + model_->mixture->means.logits(slice(context, given - components(), components()));
     const nn::Var parameters = model_->decoder.logits(join(latent, slice(context, 0, given)));
     return model_->heads.expect(parameters, slice(context, given, context.cols() - given));
   }
@@ -133,8 +151,8 @@ class Autoencoder {
   }
 
   /// The divergences are brought in over the first fifth of the steps, so that the decoder learns to use the
-  /// latent variables before they are charged for. Meanwhile the temperature falls from 1, to 0.001 at the
-  /// half.
+  /// latent variables before they are charged for. The temperature falls from 1 to 0.001 in the first
+  /// twentieth, before the decoder can come to rely on blends of components.
   static void fit(detail::Variational& model, const nn::Matrix& rows, double share,
                   nn::TrainingOptions training) {
     std::vector<nn::Index> order(static_cast<std::size_t>(rows.rows()));
@@ -146,7 +164,7 @@ class Autoencoder {
     const nn::Index batches =
         nn::detail::divide_up(used, std::clamp<nn::Index>(training.batch_size, 1, used));
     if (training.epochs == 0)
-      training.epochs = static_cast<int>(std::clamp<nn::Index>(15'000 / batches, 1, 300));
+      training.epochs = static_cast<int>(std::clamp<nn::Index>(30'000 / batches, 1, 300));
 
     const nn::Matrix modelled = model.heads.inputs(rows, false);
     const nn::Matrix conditions = model.heads.inputs(rows, true);
@@ -163,7 +181,7 @@ class Autoencoder {
       for (const nn::Index place : places) chosen.push_back(order[static_cast<std::size_t>(place)]);
       const float done = static_cast<float>(++step) / static_cast<float>(batches * training.epochs);
       return model.loss(gather(tape, chosen), seed, std::min(1.0F, 0.1F + 4.5F * done),
-                        std::max(coldest, 1 - 2 * done));
+                        std::max(coldest, 1 - 20 * done));
     };
     objective.validation = [&](nn::Tape& tape) -> double {
       const auto judged = std::span{order}.last(held > 0 ? held : std::min<std::size_t>(order.size(), 4096));

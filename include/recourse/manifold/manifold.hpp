@@ -37,7 +37,7 @@ struct ManifoldColumn {
 
 /// People on a manifold, a row each.
 struct LatentCode {
-  nn::Matrix latent;        ///< What a search moves.
+  nn::Matrix latent;        ///< What a search moves. Its prior should be about standard normal.
   nn::Matrix context = {};  ///< What it holds fixed, in any layout that `decode` likes. May be left empty.
 };
 
@@ -62,6 +62,12 @@ concept Manifold =
 template <class Model>
 concept DensityManifold = Manifold<Model> && requires(const Model& model, const nn::Matrix& rows) {
   { model.log_density(rows) } -> std::convertible_to<std::vector<double>>;
+};
+
+/// `other_modes(rows)` gives further places to start from, which no gradient leads to from `encode(rows)`.
+template <class Model>
+concept MixtureManifold = Manifold<Model> && requires(const Model& model, const nn::Matrix& rows) {
+  { model.other_modes(rows) } -> std::same_as<std::vector<LatentCode>>;
 };
 
 namespace detail {

@@ -167,7 +167,7 @@ class Heads {
     // Rounding to whole numbers has a variance of a twelfth.
     const bool whole = std::ranges::all_of(values, [](float value) { return value == std::floor(value); });
     const double rounding = whole && column.likelihood == Likelihood::real ? 1 / (12 * spread * spread) : 0;
-    head.least_variance = static_cast<float>(std::max(0.01, rounding));
+    head.least_variance = static_cast<float>(std::max(0.001, rounding));
     return head;
   }
 

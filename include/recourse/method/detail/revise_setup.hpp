@@ -1,0 +1,103 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "recourse/manifold/descent.hpp"
+#include "recourse/manifold/table.hpp"
+
+namespace recourse {
+
+/// One point of one of a person's paths. `point.row` numbers their paths, and `point.crossed` says that the
+/// model approves there.
+struct ReviseStep {
+  std::size_t person = 0;  ///< Their place among the people of the call.
+  double lambda = 0;
+  PathPoint point;
+};
+
+struct ReviseOptions {
+  /// Algorithm 1: plain gradient steps that stop at the first decoded point which, rounded and clipped,
+  /// passes the checker. Nothing is undone, shortened or repaired.
+  bool published = false;
+  /// The dial. Of the plans found, the one with the least  ln(cost) - realism * plausibility  is chosen, so 0
+  /// takes the cheapest, and at 0.1 a nat is worth a tenth more cost. The published algorithm always takes
+  /// the cheapest.
+  double realism = 0.1;
+  std::optional<double> lambda = {};  ///< By default each person tries several, scaled to their own slopes.
+  Distance distance = {};             ///< By default the rules' costs. Plans are always priced by the rules.
+  std::optional<int> steps = {};      ///< On each path: 40, or 500 as published.
+  std::optional<double> rate = {};    ///< 0.1 for Adam's steps, or 0.5 for the published, plain ones.
+  std::uint64_t seed = 0;             ///< For fresh starts, when the first paths give no plan.
+  /// Called on the searching thread, and so on several at once in a batch.
+  std::function<void(const ReviseStep&)> observer = {};
+};
+
+namespace detail {
+
+/// What `Revise` works out once and shares between threads.
+class ReviseSetup {
+ public:
+  ReviseSetup(Problem given, AnyManifold learned, ReviseOptions chosen)
+      : problem{std::move(given)},
+        spec{searchable(problem)},
+        manifold{std::move(learned)},
+        binding{spec.schema, manifold.columns()},
+        options{std::move(chosen)},
+        steps{options.steps.value_or(options.published ? 500 : 40)},
+        rate{options.rate.value_or(options.published ? 0.5 : 0.1)} {
+    require_descent(options.lambda.value_or(0), steps, rate);
+    if (steps > 1'000'000) fail("steps is ", steps, "; the limit is 1000000");
+    if (!(options.realism >= 0 && options.realism < infinity)) {
+      fail("realism is ", options.realism, "; it must be finite and at least 0");
+    }
+    require_mutable_features();
+  }
+
+  const Problem problem;
+  const Spec& spec;
+  const AnyManifold manifold;
+  const Binding binding;
+  const ReviseOptions options;
+  const int steps;
+  const double rate;
+
+ private:
+  static const Spec& searchable(const Problem& given) {
+    const Spec& all = spec_of(given);
+    if (!all.scorer.gradient && !all.scorer.linear) {
+      fail(
+          "REVISE follows the model's gradient, and this model has none: use the exact method, or a model "
+          "that "
+          "has one (a logistic model, a network, or your own with gradient())");
+    }
+    if (!all.catalog.empty()) {
+      fail("REVISE adjusts features and cannot take named actions such as '", all.catalog.front().name,
+           "': leave the actions out, or use the exact method");
+    }
+    return all;
+  }
+
+  void require_mutable_features() const {
+    bool any = false;
+    for (std::size_t f = 0; f < spec.width(); ++f) {
+      if (!is_mutable(spec, f)) continue;
+      any = true;
+      const std::string& name = spec.schema[f].name;
+      const auto column = std::ranges::find(manifold.columns(), name, &ManifoldColumn::name);
+      if (column != manifold.columns().end() && !column->conditioned) continue;
+      fail("the manifold does not fit: it ", column == manifold.columns().end() ? "lacks '" : "holds fixed '",
+           name, "', which the rules let change; ", retrain_advice,
+           ", or give the feature direction \"none\"");
+    }
+    if (!any) fail("REVISE has nothing to adjust: give some features a cost (unit_cost) in the rules");
+  }
+};
+
+}  // namespace detail
+}  // namespace recourse
