@@ -3,6 +3,7 @@
 #include <array>
 #include <charconv>
 #include <concepts>
+#include <initializer_list>
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -38,17 +39,46 @@ void append(std::string& out, Number number) {
   }
 }
 
-/// Joins strings and numbers.
-template <class... Parts>
-std::string text(const Parts&... parts) {
+/// A string or a number, on its way into a message. Erasing its type here keeps the code that builds messages
+/// out of the hundreds of places that may raise one.
+class Piece {
+ public:
+  template <std::convertible_to<std::string_view> Words>
+  Piece(const Words& words) : words_{words} {}
+
+  template <class Number>
+    requires std::integral<Number> || std::floating_point<Number>
+  Piece(const Number& number)
+      : number_{&number},
+        write_{[](std::string& out, const void* held) { append(out, *static_cast<const Number*>(held)); }} {}
+
+  void write(std::string& out) const { write_ != nullptr ? write_(out, number_) : append(out, words_); }
+
+ private:
+  std::string_view words_;
+  const void* number_ = nullptr;
+  void (*write_)(std::string&, const void*) = nullptr;
+};
+
+[[gnu::noinline]] inline std::string join_pieces(std::initializer_list<Piece> pieces) {
   std::string out;
-  (append(out, parts), ...);
+  for (const Piece& piece : pieces) piece.write(out);
   return out;
 }
 
-template <class... Parts>
+[[noreturn, gnu::cold, gnu::noinline]] inline void throw_error(std::initializer_list<Piece> pieces) {
+  throw Error{join_pieces(pieces)};
+}
+
+/// Joins strings and numbers.
+template <std::convertible_to<Piece>... Parts>
+std::string text(const Parts&... parts) {
+  return join_pieces({Piece{parts}...});
+}
+
+template <std::convertible_to<Piece>... Parts>
 [[noreturn]] void fail(const Parts&... parts) {
-  throw Error{text(parts...)};
+  throw_error({Piece{parts}...});
 }
 
 }  // namespace detail
