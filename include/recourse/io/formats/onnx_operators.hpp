@@ -102,7 +102,7 @@ inline Symbol arithmetic(const std::string& op, const Symbol& a, const Symbol& b
 }
 
 inline Symbol scaler(const Node& node, Symbol value) {
-  value.single = value.single || value.as<Row>().front().whole;
+  value.single = value.single || (value.is<Row>() && value.as<Row>().front().whole);
   value.apply(Step::Kind::add, node.get({"offset"}), -1);
   value.apply(Step::Kind::multiply, node.get({"scale"}));
   if (!std::exchange(value.single, true)) value.round();
