@@ -126,4 +126,12 @@ concept DifferentiableClassifier =
       model.gradient(x, target, out);
     };
 
+/// `log_odds_batch(rows, c, out)` answers for `out.size()` people at once, whose values follow one another in
+/// `rows`. It writes the log-odds of class `c` for each: infinite for a yes or no, NaN where it cannot tell.
+template <class Model>
+concept BatchClassifier =
+    Classifier<Model> && requires(const Model& model, Values rows, std::size_t target, std::span<double> out) {
+      model.log_odds_batch(rows, target, out);
+    };
+
 }  // namespace recourse

@@ -44,8 +44,8 @@ class Checker {
     return valid_;
   }
 
-  /// `verify`, whatever the model says.
-  bool lawful(const Terms& terms, Plan& plan, std::vector<std::string>* reasons = nullptr) {
+  /// Works out `after()` and the cost, and tests the rules, without asking the model.
+  bool keeps_rules(const Terms& terms, Plan& plan, std::vector<std::string>* reasons = nullptr) {
     reasons_ = reasons;
     valid_ = true;
     apply(plan);
@@ -54,7 +54,12 @@ class Checker {
     for (const std::size_t feature : terms.watched) check_feature(terms.features[feature], feature);
     check_joint_rules(terms);
     score_after_ = missing;
-    if (!valid_ && reasons == nullptr) return false;
+    return valid_;
+  }
+
+  /// `verify`, whatever the model says.
+  bool lawful(const Terms& terms, Plan& plan, std::vector<std::string>* reasons = nullptr) {
+    if (!keeps_rules(terms, plan, reasons) && reasons == nullptr) return false;
     list_changes(plan);
     if (defined_) score_after_ = spec_->score(after_, inputs_);
     plan.probability = spec_->probability(score_after_);

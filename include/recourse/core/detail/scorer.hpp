@@ -32,6 +32,8 @@ struct Scorer {
   std::size_t good_class = 1;
   /// Of the score, by each of the model's inputs (see `Input`). Empty if the model has none.
   std::function<void(Values, std::span<double>)> gradient;
+  /// `score` for several rows of inputs. Empty unless the model does that itself.
+  std::function<void(Values, std::span<double>)> score_batch;
 };
 
 template <Classifier Model>
@@ -127,6 +129,12 @@ Scorer make_scorer(Model model, const Target& target) {
   scorer.score = [held, good_class, offset](Values x) { return score_of(*held, x, good_class) - offset; };
   if constexpr (DifferentiableClassifier<Model>) {
     scorer.gradient = [held, good_class](Values x, std::span<double> out) { held->gradient(x, good_class, out); };
+  }
+  if constexpr (BatchClassifier<Model>) {
+    scorer.score_batch = [held, good_class, offset](Values rows, std::span<double> out) {
+      held->log_odds_batch(rows, good_class, out);
+      for (double& score : out) score -= offset;
+    };
   }
   scorer.predict = [held](Values x) { return prediction_of(*held, x); };
   return scorer;
