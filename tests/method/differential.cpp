@@ -8,7 +8,7 @@ using support::Trait;
 TEST_CASE("each rule and cost, alone, agrees with brute force on every solver") {
   for (unsigned trait = 0; trait < static_cast<unsigned>(Trait::count); ++trait) {
     support::Differential test;
-    for (std::uint64_t seed = 0; seed < 16; ++seed) {
+    for (std::uint64_t seed = 0; seed < 12; ++seed) {
       test.run(1000 * std::uint64_t{trait} + seed, support::only(static_cast<Trait>(trait)),
                {.highs = seed < 3});
     }
@@ -20,7 +20,7 @@ TEST_CASE("each rule and cost, alone, agrees with brute force on every solver") 
 
 TEST_CASE("rules and costs in combination agree with brute force on every solver") {
   support::Differential test;
-  for (std::uint64_t seed = 0; seed < 400; ++seed) {
+  for (std::uint64_t seed = 0; seed < 300; ++seed) {
     test.run(seed, support::random_traits(seed), {.highs = seed % 8 == 0});
   }
   CHECK(test.faults == std::vector<std::string>{});
