@@ -10,6 +10,7 @@
 
 #include "recourse/core/plan.hpp"
 #include "recourse/method/detail/ranges.hpp"
+#include "recourse/solver/greedy_search.hpp"
 #include "recourse/solver/small_search.hpp"
 
 namespace recourse::detail {
@@ -45,6 +46,7 @@ class StepShortcut {
       plan.adjustments.push_back(
           {.feature = f, .to = spec_->pricing[f].advance(before[f], sign * static_cast<double>(pick.count))});
     }
+    std::ranges::sort(plan.adjustments, {}, &Adjustment::feature);
   }
 
  private:
@@ -54,7 +56,8 @@ class StepShortcut {
   };
 
   using Rows = std::vector<std::vector<double>>;  // The model's, then the linear rules', by feature.
-  using Programs = std::variant<SmallProgram<8, 1>, SmallProgram<16, 4>, SmallProgram<32, 8>>;
+  using Rates = std::vector<GreedySearch::Rate>;
+  using Programs = std::variant<Rates, SmallProgram<16, 4>, SmallProgram<32, 8>>;
 
   explicit StepShortcut(const Spec& spec) : spec_{&spec} {}
 
@@ -86,6 +89,33 @@ class StepShortcut {
     return false;
   }
 
+  [[nodiscard]] double step_cost(const Column& column) const {
+    const Pricing& pricing = spec_->pricing[column.feature];
+    return (column.sign > 0 ? pricing.up : pricing.down) * pricing.step;
+  }
+
+  [[nodiscard]] double step_weight(const Column& column, const std::vector<double>& row) const {
+    return column.sign * row[column.feature] * spec_->pricing[column.feature].step;
+  }
+
+  [[nodiscard]] double most_steps(const Column& column, Values before, const Terms& terms) const {
+    const std::size_t f = column.feature;
+    if (is_missing(before[f])) return 0;
+    Range range = terms.features[f].room(before[f]);
+    if (spec_->schema[f].type == Type::binary) range = range.meet({-before[f], 1 - before[f]});
+    return spec_->pricing[f].steps_within(column.sign > 0 ? range.max : -range.min, before[f]);
+  }
+
+  bool fill(Rates& rates, const Rows& rows) {
+    if (rows.size() > 1 || !spec_->change_sets.empty() || columns_.size() > GreedySearch::max_items)
+      return false;
+    std::ranges::sort(columns_, {}, [&](const Column& c) {
+      return std::pair{step_cost(c) / step_weight(c, rows[0]), c.feature};
+    });
+    for (const Column& column : columns_) rates.push_back({step_cost(column), step_weight(column, rows[0])});
+    return true;
+  }
+
   template <std::size_t Width, std::size_t Height>
   bool fill(SmallProgram<Width, Height>& program, const Rows& rows) {
     if (columns_.size() > Width || rows.size() > Height) return false;
@@ -93,9 +123,8 @@ class StepShortcut {
     for (std::size_t r = 0; r < rows.size(); ++r) {
       double largest = 0;
       for (std::size_t j = 0; j < columns_.size(); ++j) {
-        const auto [f, sign] = columns_[j];
-        largest =
-            std::max(largest, std::abs(program.weights[r][j] = sign * rows[r][f] * spec_->pricing[f].step));
+        program.weights[r][j] = step_weight(columns_[j], rows[r]);
+        largest = std::max(largest, std::abs(program.weights[r][j]));
       }
       scales_.push_back(largest > 0 ? 1 / largest : 1);
       for (double& weight : program.weights[r]) {
@@ -105,8 +134,8 @@ class StepShortcut {
       }
     }
     for (std::size_t j = 0; j < columns_.size(); ++j) {
-      const auto [f, sign] = columns_[j];
-      program.cost[j] = (sign > 0 ? spec_->pricing[f].up : spec_->pricing[f].down) * spec_->pricing[f].step;
+      const std::size_t f = columns_[j].feature;
+      program.cost[j] = step_cost(columns_[j]);
       const bool limited =
           !spec_->change_sets.empty() && std::ranges::count(spec_->change_sets.back().features, f) != 0;
       program.quota_members |= std::uint64_t{limited} << j;
@@ -114,16 +143,18 @@ class StepShortcut {
     return true;
   }
 
+  void solve(const Rates& rates, Values before, double score, const Terms& terms, Budget& budget,
+             Solution& out) const {
+    GreedySearch::Counts copies;
+    for (std::size_t j = 0; j < columns_.size(); ++j) copies[j] = most_steps(columns_[j], before, terms);
+    GreedySearch{rates, copies, budget}.solve(Ranges::need(spec_->goal, score), out);
+  }
+
   template <std::size_t Width, std::size_t Height>
   void solve(SmallProgram<Width, Height> program, Values before, double score, const Terms& terms,
              Budget& budget, Solution& out) const {
-    for (std::size_t j = 0; j < columns_.size(); ++j) {
-      const auto [f, sign] = columns_[j];
-      if (is_missing(before[f])) continue;
-      Range range = terms.features[f].room(before[f]);
-      if (spec_->schema[f].type == Type::binary) range = range.meet({-before[f], 1 - before[f]});
-      program.upper[j] = spec_->pricing[f].steps_within(sign > 0 ? range.max : -range.min, before[f]);
-    }
+    for (std::size_t j = 0; j < columns_.size(); ++j)
+      program.upper[j] = most_steps(columns_[j], before, terms);
     program.ranges[0].min = Ranges::need(spec_->goal, score) * scales_[0];
     for (std::size_t r = 1; r < scales_.size(); ++r) {
       const double present = spec_->sums[r - 1].at(before);
