@@ -199,6 +199,8 @@ class Interpreter {
     }
     const auto refused = std::ranges::find_if(found.rbegin(), found.rend(), &Symbol::is<Refusal>);
     if (refused != found.rend()) fail((*refused)->as<Refusal>().why);
+    if (found.empty())
+      fail("a graph that gives only labels, or votes on them as AdaBoost does, is not supported");
     if (found.size() != 1)
       fail("the graph must have one output of probabilities or scores, not ", found.size());
     return *found[0];
