@@ -7,6 +7,7 @@ function(recourse_add_test name optimisation)
   target_compile_options(test_${name} PRIVATE -UNDEBUG $<$<NOT:$<CONFIG:Debug>>:${optimisation}>)
   target_compile_definitions(test_${name} PRIVATE
     RECOURSE_SOURCE_DIR="${PROJECT_SOURCE_DIR}" RECOURSE_CLI="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/recourse")
+  add_dependencies(tested test_${name})
   add_test(NAME test_${name} COMMAND test_${name})
   set_tests_properties(test_${name} PROPERTIES TIMEOUT 600)
 endfunction()
