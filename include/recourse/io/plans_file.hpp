@@ -22,7 +22,7 @@ struct SavedPlan {
   std::size_t line = 0;
   std::optional<std::size_t> row;
   std::optional<std::string> id;
-  Plan plan;                         ///< Its `actions` and `changes`.
+  Plan plan;                         ///< Its `actions`, its `changes`, and which features it adjusts.
   std::vector<std::string> unknown;  ///< A message for each action that the catalog does not have.
 };
 
@@ -98,6 +98,9 @@ inline io::SavedPlan read_plan(const std::string& line, const Problem& problem) 
     if (!change.contains("to")) fail("the change of '", feature.name, "' has no 'to'");
     saved.plan.changes.push_back({at, json_feature_value(member(change, "from"), feature),
                                   json_feature_value(member(change, "to"), feature)});
+  }
+  for (const Json& adjustment : json_entries(object, "adjustments")) {
+    saved.plan.adjustments.push_back({problem.schema().index(json_name(adjustment, "feature"))});
   }
   return saved;
 }

@@ -188,7 +188,8 @@ class Diagnostician {
   double best_score() {
     const double start = search_.checker.score_before();
     double best = start;
-    CountProgram program = search_.lower(terms_, {.cheapest_only = true, .priced = false}, budget_);
+    CountProgram& program = search_.scratch =
+        search_.lower(terms_, {.cheapest_only = true, .priced = false}, budget_);
     const bool uncapped = terms_.cost == infinity;
     if (search_.layout().opaque) {
       const auto record = [&](const Plan&) {

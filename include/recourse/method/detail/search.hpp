@@ -146,6 +146,7 @@ class Search {
   const Prepared& prepared;
   const Spec& spec;
   Checker checker;
+  CountProgram scratch;  ///< For a caller's altered copy of the program, so that its memory is reused.
 
  private:
   /// A solver works to a tolerance, so the checker may turn its answer down. That answer is then excluded,
