@@ -26,9 +26,11 @@ class BranchAndBound {
     out.clear();
     exhaustive_ = true;
     cap_ = infinity;
+    dive_at_ = never;
     bounder_.start(program);
     make_root();
     out.bound = floor_;
+    set_limit();
     if (nodes_[0].lp.n() <= few_columns) {
       explore(0);
     } else {
@@ -40,6 +42,8 @@ class BranchAndBound {
 
  private:
   static constexpr std::size_t few_columns = 40;
+  static constexpr std::uint64_t patience = 500;  ///< Nodes before a dive, and in it.
+  static constexpr std::uint64_t never = UINT64_MAX;
   static constexpr std::size_t max_bytes = std::size_t{1} << 30U;
   static constexpr double whole_enough = 1e-6;
 
@@ -82,7 +86,6 @@ class BranchAndBound {
     root.bound = floor_;
     root.stale = !root.curved.empty();
     root.lp.reset();
-    set_limit();
   }
 
   void deepen() {
@@ -97,40 +100,44 @@ class BranchAndBound {
       const double tie = cost_tolerance * std::max(std::abs(out_->cost), least_cost_);
       worth_ = any_ ? -infinity : out_->cost - std::max(tie, program_->cost_grain * 0.999 - tie);
     }
-    limit_ = std::min(worth_, cap_);
+    limit_ = worth_ < out_->bound ? -infinity : std::min(worth_, cap_);
   }
 
   void explore_under_caps() {
     if (!budget_->spend() || !bounder_.evaluate(nodes_[0], sheets_[0], limit_, *budget_)) return;
     round_off(nodes_[0]);
     if (nodes_.size() < 2) deepen();
+    const double grain = program_->cost_grain;
     const double root_bound = out_->bound = nodes_[0].bound;
-    double gap =
-        std::max({0.005 * std::abs(root_bound), program_->cost_grain, root_bound == 0 ? least_cost_ : 0});
+    double gap = root_bound == 0 ? least_cost_ : 0.005 * std::abs(root_bound);
+    dive_at_ = budget_->spent() + patience;
     for (std::uint64_t earlier = 0; out_->bound <= worth_;) {
       const std::uint64_t start = budget_->spent();
-      cap_ = root_bound + gap;
+      cap_ = std::max(root_bound + gap, out_->bound + 0.999 * grain);
+      if (grain > 0) cap_ = (std::floor(cap_ / grain) + 0.001) * grain;
       capped_ = false;
       set_limit();
       nodes_[1] = nodes_[0];
       explore(1);
       if (budget_->stopped() || !capped_ || worth_ <= cap_) return;
-      out_->bound = cap_;
+      out_->bound = cap_ + 0.998 * grain;
       // Each pass should cost a few times the last, so that all but the final one add little.
       const std::uint64_t spent = budget_->spent() - start;
-      gap *= spent > 2 * earlier + 8 ? 1.5 : 2.5;
+      gap = (cap_ - root_bound) * (spent > 2 * earlier + 8 ? 1.5 : 2.5);
       earlier = spent;
     }
   }
 
-  /// Searches the node at depth `base`. Each node on the stack below the top is a box still to be searched.
-  void explore(std::size_t base) {
-    for (std::size_t top = base;;) {
+  /// Searches the node at depth `base`, or until the budget has spent `until`. Each node on the stack below
+  /// the top is a box still to be searched.
+  void explore(std::size_t base, std::uint64_t until = never) {
+    for (std::size_t top = base; budget_->spent() < until;) {
+      if (budget_->spent() >= dive_at_) dive(top + 1);
       const std::optional<Split> split = nodes_[top].bound > limit_ ? prune() : visit(top);
       if (budget_->stopped()) {
         double least = limit_;
         for (std::size_t depth = base; depth <= top; ++depth) least = std::min(least, nodes_[depth].bound);
-        out_->bound = std::max(out_->bound, least);
+        if (until == never) out_->bound = std::max(out_->bound, least);
         return;
       }
       if (split) {
@@ -139,6 +146,24 @@ class BranchAndBound {
         return;
       }
     }
+  }
+
+  /// Under a tight cap a long search may see no solution at all. A short one under a loose cap finds one to
+  /// return, should the budget end.
+  void dive(std::size_t depth) {
+    dive_at_ = never;
+    if (out_->found()) return;
+    if (depth == nodes_.size()) deepen();
+    nodes_[depth] = nodes_[0];
+    nodes_[depth].sheet = depth;
+    sheets_[depth] = sheets_[0];
+    const double cap = cap_;
+    cap_ += 10 * (cap - nodes_[0].bound);
+    set_limit();
+    explore(depth, budget_->spent() + patience);
+    cap_ = cap;
+    set_limit();
+    dive_at_ = 4 * budget_->spent();
   }
 
   std::nullopt_t prune() {
@@ -324,6 +349,7 @@ class BranchAndBound {
   bool exhaustive_ = true;  ///< No box was left unsettled, as one with fractional columns can be.
   double floor_ = 0;        ///< The bound that the boxes alone give.
   double least_cost_ = 0;   ///< The smallest cost that is not zero: the scale of tolerances near zero.
+  std::uint64_t dive_at_ = never;
   double cap_ = infinity;
   double worth_ = infinity;
   double limit_ = infinity;

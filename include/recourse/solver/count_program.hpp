@@ -21,7 +21,8 @@ class Grain {
     if (value == 0 || units_ < 0) return;
     const double scaled = std::abs(value) * 1e6;
     const bool whole = scaled < 1e15 && std::abs(scaled - std::rint(scaled)) <= 1e-15 * scaled;
-    units_ = whole ? std::gcd(units_, static_cast<std::int64_t>(std::rint(scaled))) : -1;
+    const auto units = static_cast<std::int64_t>(whole ? std::rint(scaled) : 0);
+    if (!whole || units_ == 0 || units % units_ != 0) units_ = whole ? std::gcd(units_, units) : -1;
   }
 
   [[nodiscard]] bool possible() const { return units_ >= 0; }
