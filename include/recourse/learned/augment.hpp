@@ -30,7 +30,8 @@ inline std::vector<std::vector<std::size_t>> granted_features(const Sample& samp
     for (const PlanPart& part : parse_plan(sample.book.spell(plan))) {
       if (part.value || part.times < 0) continue;
       for (const Effect& effect : sample.history.actions[actions.at(part.name, "action")].effects) {
-        const bool grants = effect.kind != Effect::Kind::scale && effect.value.is_number() && effect.value.number() > 0;
+        const bool grants =
+            effect.kind != Effect::Kind::scale && effect.value.is_number() && effect.value.number() > 0;
         if (grants && binary.contains(effect.feature)) own.insert(binary[effect.feature]);
       }
     }
@@ -41,19 +42,20 @@ inline std::vector<std::vector<std::size_t>> granted_features(const Sample& samp
 
 }  // namespace detail::learned
 
-/// The history, followed by distinct worse-off copies of its people: each has lost, at random, some capabilities
-/// that their plan grants anyway. Under a threshold model the plan stays the cheapest with no need to solve again,
-/// since it still covers the copy and whatever covers the copy covers the original.
+/// The history, followed by distinct worse-off copies of its people: each has lost, at random, some
+/// capabilities that their plan grants anyway. Under a threshold model the plan stays the cheapest with no
+/// need to solve again, since it still covers the copy and whatever covers the copy covers the original.
 ///
-/// The plans must name the history's `actions`, even if the kind is `id`. Split first, and augment only the training
-/// part: a copy of a test person gives their plan away.
+/// The plans must name the history's `actions`, even if the kind is `id`. Split first, and augment only the
+/// training part: a copy of a test person gives their plan away.
 inline History augment(const History& history, const Augmentation& augmentation, std::uint64_t seed = 0) {
   using namespace detail::learned;
   constexpr double most_cells = 2e8;
   constexpr std::size_t tries = 4;  // for each copy, since a person may have few distinct ones
   if (history.actions.empty()) detail::fail("augmentation needs the actions and their effects");
   const Sample sample{history};
-  const double rows = real(augmentation.copies) * real(sample.size()) + real(augmentation.min_frequency) * real(sample.plans());
+  const double rows = real(augmentation.copies) * real(sample.size()) +
+                      real(augmentation.min_frequency) * real(sample.plans());
   if (rows * real(history.features.size() + 1) > most_cells) {
     detail::fail("augmentation would add up to ", rows, " people; the limit is ", most_cells, " values");
   }

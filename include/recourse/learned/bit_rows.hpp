@@ -57,7 +57,8 @@ void for_each_bit(Bits bits, Visit visit) {
 class BitRows {
  public:
   BitRows() = default;
-  BitRows(std::size_t rows, std::size_t width) : width_{width}, words_{width / 64 + 1}, data_(rows * words_) {}
+  BitRows(std::size_t rows, std::size_t width)
+      : width_{width}, words_{width / 64 + 1}, data_(rows * words_) {}
 
   [[nodiscard]] std::size_t size() const { return data_.size() / words_; }
   [[nodiscard]] std::size_t width() const { return width_; }

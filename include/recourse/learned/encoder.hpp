@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <cstddef>
-#include <span>
 #include <vector>
 
 #include "recourse/learned/sample.hpp"
@@ -28,7 +27,7 @@ inline std::vector<double> common_levels(const History& history, std::size_t fea
   return levels;
 }
 
-/// Turns a person into finite floats of about unit size. A number is standardised and a category is one-hot.
+/// Turns a person into finite numbers of about unit size. A number is standardised and a category is one-hot.
 /// A missing number counts as the mean, and has an input of its own if the history had any.
 class Encoder {
  public:
@@ -37,7 +36,8 @@ class Encoder {
   explicit Encoder(const History& history) {
     for (std::size_t feature = 0; feature < history.features.size(); ++feature) {
       if (history.features[feature].type == Type::category) {
-        for (const double level : common_levels(history, feature)) inputs_.push_back({feature, Reads::level, level});
+        for (const double level : common_levels(history, feature))
+          inputs_.push_back({feature, Reads::level, level});
       } else {
         add_number(history, feature);
       }
@@ -58,13 +58,8 @@ class Encoder {
     return std::clamp(value * input.scale - input.center * input.scale, -farthest, farthest);
   }
 
-  [[nodiscard]] nn::Matrix encode(std::span<const std::vector<double>> people) const {
-    nn::Matrix out(std::ssize(people), signed_size(size()));
-    float* next = out.data();
-    for (const auto& person : people) {
-      for (std::size_t at = 0; at < size(); ++at) *next++ = static_cast<float>(input(person, at));
-    }
-    return out;
+  [[nodiscard]] std::size_t flags() const {
+    return size() - static_cast<std::size_t>(std::ranges::count(inputs_, Reads::number, &Input::reads));
   }
 
   void save(BinaryWriter& out) const {
@@ -81,7 +76,8 @@ class Encoder {
     Encoder encoder;
     encoder.inputs_.resize(in.count(32));
     for (Input& input : encoder.inputs_) {
-      input = {read_below(in, features), static_cast<Reads>(in.integer(0, 3)), read_real(in), read_real(in, 0)};
+      input = {read_below(in, features), static_cast<Reads>(in.integer(0, 3)), read_real(in),
+               read_real(in, 0)};
       in.require(std::isfinite(input.center * input.scale), "a number is out of range");
     }
     return encoder;

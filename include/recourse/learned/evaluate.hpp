@@ -12,7 +12,8 @@ namespace recourse {
 
 struct EvaluationOptions {
   std::vector<std::string> groups;  ///< Empty, or one for each person.
-  /// Whether a plan would get the person of this row approved, as `Verifier::accepts` tells. Asked of mistakes only.
+  /// Whether a plan would get the person of this row approved, as `Verifier::accepts` tells. Asked of
+  /// mistakes only.
   std::function<bool(std::size_t row, const std::string& plan)> accepts;
 };
 
@@ -26,7 +27,8 @@ struct Evaluation {
 };
 
 /// Compares a generator's first suggestions with the plans of people whom it did not learn from.
-inline Evaluation evaluate(const Generator& generator, const History& test, const EvaluationOptions& options = {}) {
+inline Evaluation evaluate(const Generator& generator, const History& test,
+                           const EvaluationOptions& options = {}) {
   using namespace detail::learned;
   require_plan_each(test);
   if (!std::ranges::equal(test.features, generator.features(), {}, &Feature::name, &Feature::name) ||
@@ -45,7 +47,8 @@ inline Evaluation evaluate(const Generator& generator, const History& test, cons
     out.overall.count(right);
     out.by_size[split_at(given, '|').size()].count(right);
     if (!options.groups.empty()) out.by_group[options.groups[row]].count(right);
-    if (!right && options.accepts) ++(options.accepts(row, suggested) ? out.valid_mistakes : out.invalid_mistakes);
+    if (!right && options.accepts)
+      ++(options.accepts(row, suggested) ? out.valid_mistakes : out.invalid_mistakes);
   }
   return out;
 }

@@ -32,7 +32,8 @@ namespace detail::learned {
 using Predictor = std::variant<PlanNetwork, Nearest, CoverList, Composer, Intervals>;
 
 inline std::vector<std::vector<Guess>> rank_all(const Predictor& predictor, const PlanBook& book,
-                                                std::span<const std::vector<double>> people, std::size_t top) {
+                                                std::span<const std::vector<double>> people,
+                                                std::size_t top) {
   return std::visit(
       [&]<class Held>(const Held& held) {
         if constexpr (std::same_as<Held, PlanNetwork>) {
@@ -89,8 +90,8 @@ Predictor read_predictor(BinaryReader& in, std::size_t index, std::size_t featur
 
 }  // namespace detail::learned
 
-/// Suggests plans as a history would have. `learn` makes one. It is immutable and safe to share between threads;
-/// copies share it. Nothing has checked its suggestions: `Verifier` does that.
+/// Suggests plans as a history would have. `learn` makes one. It is immutable and safe to share between
+/// threads; copies share it. Nothing has checked its suggestions: `Verifier` does that.
 class Generator {
  public:
   explicit Generator(detail::learned::Learned learned)
@@ -116,7 +117,8 @@ class Generator {
   /// The same for each of many people, which a network does several times faster than one by one.
   [[nodiscard]] std::vector<std::vector<Suggestion>> suggest_all(std::span<const std::vector<double>> people,
                                                                  std::size_t top = 1) const {
-    if (top < 1 || top > most_suggestions) detail::fail("top is ", top, "; it must be from 1 to ", most_suggestions);
+    if (top < 1 || top > most_suggestions)
+      detail::fail("top is ", top, "; it must be from 1 to ", most_suggestions);
     for (const auto& person : people) detail::learned::require_person(features(), person);
     std::vector<std::vector<Suggestion>> all;
     all.reserve(people.size());
@@ -160,7 +162,8 @@ class Generator {
       accuracy.correct = read_below(in, accuracy.people + 1);
     }
     const double scale = read_real(in, 0, 1);
-    Predictor predictor = read_predictor(in, read_below(in, std::variant_size_v<Predictor>), features.size(), book);
+    Predictor predictor =
+        read_predictor(in, read_below(in, std::variant_size_v<Predictor>), features.size(), book);
     in.finish();
     return Generator{{std::move(features), book, std::move(trials), scale, std::move(predictor)}};
   }

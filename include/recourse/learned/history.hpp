@@ -30,7 +30,8 @@ struct History {
   std::vector<Feature> features;
   std::vector<std::vector<double>> people;  ///< A value per feature, which may be `missing`.
   std::vector<std::string> plans;           ///< One per person.
-  /// Needed for `discrete` and for augmentation; costs are not read. If given, named plans may use no other action.
+  /// Needed for `discrete` and for augmentation; costs are not read. If given, named plans may use no other
+  /// action.
   Catalog actions;
 
   [[nodiscard]] std::size_t size() const { return people.size(); }
@@ -43,19 +44,26 @@ struct HistorySplit {
 
 namespace detail::learned {
 
+inline void require_value(const Feature& feature, double value) {
+  if (is_missing(value)) return;
+  if (std::isinf(value)) fail("'", feature.name, "' is infinite");
+  if (feature.type == Type::binary && value != 0 && value != 1) {
+    fail("'", feature.name, "' is binary, but its value is ", value);
+  }
+  if (feature.has_levels() && feature.position(value) == feature.levels.size()) {
+    fail(value, " stands for no value of '", feature.name, "'");
+  }
+}
+
 inline void require_person(const std::vector<Feature>& features, Values person) {
   if (person.size() != features.size()) fail("expected ", features.size(), " values, not ", person.size());
-  for (std::size_t i = 0; i < person.size(); ++i) {
-    const Feature& feature = features[i];
-    const double value = person[i];
-    if (is_missing(value)) continue;
-    if (std::isinf(value)) fail("'", feature.name, "' is infinite");
-    if (feature.type == Type::binary && value != 0 && value != 1) {
-      fail("'", feature.name, "' is binary, but its value is ", value);
-    }
-    if (feature.has_levels() && feature.position(value) == feature.levels.size()) {
-      fail(value, " stands for no value of '", feature.name, "'");
-    }
+  for (std::size_t i = 0; i < person.size(); ++i) require_value(features[i], person[i]);
+}
+
+/// Throws for a plan that cannot be read or, if there are any `actions`, that takes another.
+inline void require_actions(const std::string& plan, const Names& actions) {
+  for (const PlanPart& part : parse_plan(plan)) {
+    if (!part.value && !actions.list().empty()) static_cast<void>(actions.at(part.name, "action"));
   }
 }
 
@@ -110,10 +118,12 @@ inline std::vector<std::size_t> shuffled_numbers(std::size_t count, std::uint64_
 inline HistorySplit split_history(const History& history, double test_share = 0.2, std::uint64_t seed = 0) {
   using namespace detail::learned;
   require_plan_each(history);
-  if (!(test_share >= 0 && test_share <= 1)) detail::fail("test_share is ", test_share, "; it must be from 0 to 1");
+  if (!(test_share >= 0 && test_share <= 1))
+    detail::fail("test_share is ", test_share, "; it must be from 0 to 1");
   const std::vector<std::size_t> rows = shuffled_numbers(history.size(), seed);
   const auto held = static_cast<std::size_t>(std::round(test_share * static_cast<double>(rows.size())));
-  return {select_rows(history, std::span{rows}.subspan(held)), select_rows(history, std::span{rows}.first(held))};
+  return {select_rows(history, std::span{rows}.subspan(held)),
+          select_rows(history, std::span{rows}.first(held))};
 }
 
 /// The people whose plan was given to more than `count` people.

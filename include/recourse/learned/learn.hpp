@@ -24,6 +24,10 @@ inline void validate(const LearnOptions& options) {
   require(options.neighbours >= 1 && options.neighbours <= Nearest::most_neighbours, "neighbours",
           real(options.neighbours), "from 1 to 1000");
   require(options.network.work > 0, "network.work", options.network.work, "above 0");
+  for (const double weight :
+       {options.network.cross_entropy_weight, options.network.absolute_weight, options.network.plan_weight}) {
+    require(weight >= 0 && std::isfinite(weight), "a weight of the loss", weight, "finite and at least 0");
+  }
   require(options.threads >= 0, "threads", options.threads, "at least 0");
 }
 
@@ -35,11 +39,7 @@ inline void validate_parts(const History& history) {
   Names actions;
   for (const NamedAction& action : history.actions) actions.add(action.name);
   for (std::size_t row = 0; row < history.size(); ++row) {
-    within({}, text("row ", row), [&] {
-      for (const PlanPart& part : parse_plan(history.plans[row])) {
-        if (!part.value) static_cast<void>(actions.at(part.name, "action"));
-      }
-    });
+    within({}, text("row ", row), [&] { require_actions(history.plans[row], actions); });
   }
 }
 
@@ -50,7 +50,8 @@ inline void validate(const History& history) {
   Names names;
   for (const Feature& feature : history.features) {
     if (!names.add(feature.name)) fail("the history names the feature '", feature.name, "' twice");
-    if (feature.levels.size() != feature.numbers.size()) fail("'", feature.name, "' needs a number for each level");
+    if (feature.levels.size() != feature.numbers.size())
+      fail("'", feature.name, "' needs a number for each level");
   }
   for (std::size_t row = 0; row < history.size(); ++row) {
     within({}, text("row ", row), [&] {
@@ -88,8 +89,7 @@ class Fitter {
     if (way == Fit::network) return PlanNetwork{sample(), validation, options_};
     if (way == Fit::nearest) return Nearest{sample(), options_.neighbours};
     if (way == Fit::intervals) {
-      const std::size_t inputs = Encoder{history_}.size();
-      if (inputs == 0 || inputs > Intervals::most_inputs) return std::nullopt;
+      if (!Line::suits(Encoder{history_})) return std::nullopt;
       return Intervals{sample()};
     }
     if (!needs_) evidence_.emplace(sample(), needs_.emplace(sample()));
@@ -97,7 +97,9 @@ class Fitter {
     if (needs_->size() == 0 || needs_->size() > most_factored_needs) return std::nullopt;
     if (way == Fit::named_actions) {
       if (history_.kind == PlanKind::id || sample().book.parts.size() > most_priced) return std::nullopt;
-      return Composer{*needs_, sample(), *evidence_, options_};
+      PricedActions parts = priced_by_size(infer_parts(sample(), *needs_, *evidence_));
+      if (!parts.tractable(evidence_->people)) return std::nullopt;
+      return Composer{std::move(parts), *needs_, sample(), *evidence_, options_};
     }
     std::optional<Ranking> ranking = factor_plans(sample(), *evidence_, options_);
     if (!ranking) return std::nullopt;
@@ -136,17 +138,22 @@ class Contest {
     if (options_.method == LearnMethod::nearest || (any && accuracy() < 0.95 * reachable())) {
       enter(Fit::nearest, "the nearest people");
     }
-    if (options_.method == LearnMethod::network || (any && network_may_pay())) enter(Fit::network, "a network");
+    if (options_.method == LearnMethod::network || (any && network_may_pay()))
+      enter(Fit::network, "a network");
   }
 
-  /// The winner, fitted again to the whole history, unless it is a network that took long.
+  /// The winner, fitted again to the whole history, unless it is a network that took long. The new fit
+  /// has seen the validation people, so if it does clearly worse on them it has gone wrong, and the old one
+  /// stays.
   Generator finish(const History& history) && {
-    std::ranges::stable_partition(trials_, [&](const MethodTrial& a) { return a.method == method_of(*best_); });
+    std::ranges::stable_partition(trials_,
+                                  [&](const MethodTrial& a) { return a.method == method_of(*best_); });
     const double scale = std::min(1.0, (real(score_.correct) + 1) / (confidence_ + 1));
     if (way_ != Fit::network || PlanNetwork::work(fitter_.sample(), options_) <= little_work) {
       if (options_.progress) options_.progress("fitting the best to everyone");
       Fitter whole{history, options_};
-      if (std::optional<Predictor> predictor = whole.fit(way_, History{})) {
+      std::optional<Predictor> predictor = whole.fit(way_, History{});
+      if (predictor && measure(*predictor, whole.sample().book).first.share() >= score_.low()) {
         return Generator{{history.features, whole.sample().book, trials_, scale, std::move(*predictor)}};
       }
     }
@@ -163,7 +170,8 @@ class Contest {
     const PlanBook& book = fitter_.sample().book;
     std::set<std::string> known;
     for (const Parts& plan : book.plans) known.insert(book.spell(plan));
-    const auto count = std::ranges::count_if(wanted_, [&](const std::string& plan) { return known.contains(plan); });
+    const auto count =
+        std::ranges::count_if(wanted_, [&](const std::string& plan) { return known.contains(plan); });
     return static_cast<double>(count) / real(wanted_.size());
   }
 
@@ -172,20 +180,26 @@ class Contest {
     return std::isfinite(work) && accuracy() < (work <= little_work ? 0.99 : 0.95) * reachable();
   }
 
+  /// The accuracy on the validation people, and the sum of the confidences.
+  [[nodiscard]] std::pair<Accuracy, double> measure(const Predictor& predictor, const PlanBook& book) const {
+    Accuracy score;
+    double confidence = 0;
+    for (const std::vector<Guess>& guesses : rank_all(predictor, book, validation_.people, 1)) {
+      score.count(book.spell(guesses[0].parts) == wanted_[score.people]);
+      confidence += guesses[0].confidence;
+    }
+    return {score, confidence};
+  }
+
   /// Returns its accuracy. Of equals, the first stays.
   double enter(Fit way, std::string_view name) {
     if (options_.progress) options_.progress(text("trying ", name));
     std::optional<Predictor> predictor = fitter_.fit(way, validation_);
     if (!predictor) return 0;
-    const PlanBook& book = fitter_.sample().book;
-    Accuracy score;
-    double confidence = 0;
-    for (const std::vector<Guess>& guesses : rank_all(*predictor, book, validation_.people, 1)) {
-      score.count(book.spell(guesses[0].parts) == wanted_[score.people]);
-      confidence += guesses[0].confidence;
-    }
+    const auto [score, confidence] = measure(*predictor, fitter_.sample().book);
     if (options_.progress) options_.progress(text(name, ": ", score.correct, " of ", score.people, " right"));
-    if (trials_.empty() || trials_.back().method != method_of(*predictor)) trials_.push_back({method_of(*predictor), score});
+    if (trials_.empty() || trials_.back().method != method_of(*predictor))
+      trials_.push_back({method_of(*predictor), score});
     if (score.correct > trials_.back().accuracy.correct) trials_.back().accuracy = score;
     if (!best_ || score.correct > score_.correct) {
       best_ = std::move(predictor);
@@ -207,18 +221,20 @@ class Contest {
   double confidence_ = 0;  ///< Summed over the validation people.
 };
 
-/// At least one person on each side, and by default at most 10,000 held out, who pin an accuracy down to a point.
+/// At least one person on each side, and by default at most 10,000 held out, who pin an accuracy down to a
+/// point.
 inline double validation_share(std::size_t people, const LearnOptions& options) {
   const double count = real(people);
   const double usual = std::min({0.2 * count, std::max(1000.0, 0.1 * count), 10'000.0});
-  return std::clamp(options.validation_share ? *options.validation_share * count : usual, 1.0, count - 1) / count;
+  return std::clamp(options.validation_share ? *options.validation_share * count : usual, 1.0, count - 1) /
+         count;
 }
 
 }  // namespace detail::learned
 
-/// Learns to suggest the plans that a history gave. The same history and options give the same generator, and the
-/// work is bounded by counts, never by the clock. Throws `Error` for a history that is empty, has a single plan or
-/// names an unknown action, for training that diverges, and when cancelled.
+/// Learns to suggest the plans that a history gave. The same history and options give the same generator, and
+/// the work is bounded by counts, never by the clock. Throws `Error` for a history that is empty, has a
+/// single plan or names an unknown action, for training that diverges, and when cancelled.
 inline Generator learn(const History& history, const LearnOptions& options = {}) {
   using namespace detail::learned;
   validate(options);

@@ -12,21 +12,24 @@
 
 namespace recourse::detail::learned {
 
-/// The commonest plan among the nearest past people; the nearer person breaks a tie. The distance is Hamming's on
-/// binary features and categories, plus the absolute differences of the others, in standard deviations.
+/// The commonest plan among the nearest past people; the nearer person breaks a tie. The distance is
+/// Hamming's on binary features and categories, plus the absolute differences of the others, in standard
+/// deviations.
 class Nearest {
  public:
   Nearest(const Sample& sample, std::size_t neighbours)
       : encoder_{sample.history}, neighbours_{neighbours}, labels_{sample.labels} {
-    flags_ = BitRows{sample.size(), count_flags()};
-    for (std::size_t row = 0; row < sample.size(); ++row) place(sample.history.people[row], flags_[row], numbers_);
+    flags_ = BitRows{sample.size(), encoder_.flags()};
+    for (std::size_t row = 0; row < sample.size(); ++row)
+      place(sample.history.people[row], flags_[row], numbers_);
   }
 
   [[nodiscard]] std::vector<Guess> rank(Values person, const PlanBook& book, std::size_t top) const {
     const auto nearest = find(person);
     std::map<std::size_t, double> votes;
     double edge = 0.01;  // halved each time, so that the edges of all farther people do not outweigh it
-    for (const auto& [distance, row] : nearest) votes[labels_[row]] += (1 + (edge /= 2)) / (real(nearest.size()) + 0.5);
+    for (const auto& [distance, row] : nearest)
+      votes[labels_[row]] += (1 + (edge /= 2)) / (real(nearest.size()) + 0.5);
     return heaviest(votes, book, top);
   }
 
@@ -42,24 +45,19 @@ class Nearest {
       : encoder_{Encoder::load(in, features)},
         neighbours_{in.integer<std::size_t>(1, most_neighbours)},
         labels_{read_numbers(in, book.plans.size())},
-        flags_{BitRows::load(in, count_flags())} {
+        flags_{BitRows::load(in, encoder_.flags())} {
     const std::size_t count = labels_.size() * (encoder_.size() - flags_.width());
     in.require(!labels_.empty() && flags_.size() == labels_.size() && 4 * count == in.remaining(),
                "its people do not match its plans");
     numbers_.resize(count);
     in.floats(numbers_);
-    in.require(std::ranges::all_of(numbers_, [](float x) { return std::abs(x) < 1e6F; }), "a value is out of range");
+    in.require(std::ranges::all_of(numbers_, [](float x) { return std::abs(x) < 1e6F; }),
+               "a value is out of range");
   }
 
   static constexpr std::size_t most_neighbours = 1000;
 
  private:
-  [[nodiscard]] std::size_t count_flags() const {
-    std::size_t count = 0;
-    for (std::size_t at = 0; at < encoder_.size(); ++at) count += encoder_.is_flag(at) ? 1U : 0U;
-    return count;
-  }
-
   void place(Values person, std::span<Word> flags, std::vector<float>& numbers) const {
     std::size_t flag = 0;
     for (std::size_t at = 0; at < encoder_.size(); ++at) {

@@ -15,23 +15,31 @@ namespace recourse::detail::learned {
 struct NetworkSize {
   nn::Architecture architecture;
   nn::TrainingOptions training;
-  double work = 0;  ///< Infinite if the network is out of reach.
+  bool whole_plans = false;  ///< Whether the loss has its term over whole plans.
+  double work = 0;           ///< Infinite if the network is out of reach.
 };
 
-/// A multiply and an add per weight going forward, and twice that going back.
-inline double epoch_work(const nn::Architecture& shape, std::size_t rows) {
-  return 6 * static_cast<double>(nn::detail::count_numbers(shape)) * real(rows);
+/// A multiply and an add per weight going forward, and twice that going back. The matrix that scores whole
+/// plans is constant, which saves a third.
+inline double epoch_work(const nn::Architecture& shape, const Sample& sample, bool whole_plans) {
+  const double scoring = whole_plans ? 4 * static_cast<double>(shape.outputs) * real(sample.plans()) : 0;
+  return (6 * static_cast<double>(nn::detail::count_numbers(shape)) + scoring) * real(sample.size());
 }
 
 /// The widest layers that the history can fill and that still leave `work` for enough epochs.
-inline void choose_widths(nn::Architecture& shape, const Sample& sample, double work) {
-  constexpr double enough_epochs = 30;
-  for (const nn::Index width : {256, 192, 128, 96, 64}) {
-    shape.hidden = {width, width};
-    if (sample.book.kind == PlanKind::discrete) shape.hidden = {width, width * 3 / 4, width};
+inline void choose_widths(nn::Architecture& shape, const Sample& sample, bool whole_plans, double work) {
+  constexpr double enough_epochs = 40;
+  for (const nn::Index width : {256, 192, 128, 64}) {
+    if (width < 128 && signed_size(sample.size()) >= 8 * nn::Index{128})
+      break;  // narrower would lose features
+    if (sample.book.kind == PlanKind::id) shape.hidden = {width, width};
+    if (sample.book.kind == PlanKind::named) shape.hidden = {width, width, width};
+    if (sample.book.kind == PlanKind::discrete) shape.hidden = {width, width, width * 3 / 4, width};
     const bool filled = signed_size(sample.size()) >= 8 * width;
-    if (filled && enough_epochs * epoch_work(shape, sample.size()) <= work) return;
+    if (filled && enough_epochs * epoch_work(shape, sample, whole_plans) <= work) return;
   }
+  if (sample.book.kind == PlanKind::id && shape.hidden[0] == 128)
+    shape.hidden.pop_back();  // learns in fewer epochs
 }
 
 /// Fills in what the options leave unset. It depends on counts alone, never on the clock.
@@ -48,10 +56,14 @@ inline NetworkSize size_network(const Sample& sample, std::size_t inputs, std::s
                          .dropout = static_cast<float>(asked.dropout.value_or(rows < 2000 ? 0.2 : 0)),
                          .batch_norm = asked.batch_norm && rows > 1};
   for (const std::size_t width : asked.hidden) shape.hidden.push_back(signed_size(width));
-  if (shape.hidden.empty()) choose_widths(shape, sample, asked.work);
+  // Scoring whole plans is left out where a few epochs of it would use up all the work.
+  const bool whole_plans = !softmax && asked.plan_weight > 0 &&
+                           real(outputs) * real(sample.plans()) <= most_cells / 10 &&
+                           4 * epoch_work(shape, sample, true) <= asked.work;
+  if (shape.hidden.empty()) choose_widths(shape, sample, whole_plans, asked.work);
   nn::detail::validate(shape);
 
-  const double affordable = std::floor(asked.work / epoch_work(shape, rows));
+  const double affordable = std::floor(asked.work / epoch_work(shape, sample, whole_plans));
   nn::TrainingOptions training{
       .epochs = asked.epochs.value_or(static_cast<int>(std::clamp(affordable, 1.0, most_epochs))),
       .batch_size = signed_size(asked.batch_size.value_or(std::clamp<std::size_t>(rows / 16, 32, 256))),
@@ -62,9 +74,10 @@ inline NetworkSize size_network(const Sample& sample, std::size_t inputs, std::s
       .threads = options.threads,
       .stop = options.stop};
   if (asked.anneal) training.schedule = nn::warm_cosine;
-  const bool fits = real(rows) * real(inputs + (softmax ? 0 : outputs)) <= most_cells;
-  const double work = training.epochs * epoch_work(shape, rows);
-  return {shape, training, fits && (asked.epochs || affordable >= 1) ? work : infinity};
+  const bool fits =
+      real(rows) * real(inputs) + (softmax ? 0 : real(sample.plans()) * real(outputs)) <= most_cells;
+  const double work = training.epochs * epoch_work(shape, sample, whole_plans);
+  return {shape, training, whole_plans, fits && (asked.epochs || affordable >= 1) ? work : infinity};
 }
 
 }  // namespace recourse::detail::learned

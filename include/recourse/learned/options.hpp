@@ -41,19 +41,24 @@ struct NetworkOptions {
   std::optional<int> epochs;
   std::optional<std::size_t> batch_size;
   std::optional<double> dropout;
-  double work = 4e12;  ///< Floating-point operations of training, at most, unless `epochs` is set.
-  double learning_rate = 6e-3;
+  double work = 3e12;  ///< Floating-point operations of training, at most, unless `epochs` is set.
+  double learning_rate = 0.015;
   bool anneal = true;  ///< Lowers the learning rate to 0 over the epochs.
   bool batch_norm = true;
-  double l2 = 1e-6;
+  /// With numeric features, adds inputs that say where a person lies along the direction that best sorts the
+  /// plans.
+  bool line_inputs = true;
+  double l2 = 1e-5;
   int patience = 0;  ///< Epochs with no better validation accuracy before it stops; 0 never does.
-  /// For `named`: the loss is loss_weight * cross-entropy + absolute_weight * absolute error (p_w and alpha of Eq. 12).
-  double loss_weight = 1;
-  double absolute_weight = 0.05;
+  /// Weights of the terms of the loss, for `named` and `discrete`.
+  double cross_entropy_weight = 0.01;  ///< Of each output on its own: p_w of Eq. 12.
+  double absolute_weight = 0.005;  ///< Of the outputs' absolute errors, for `named` only: alpha of Eq. 12.
+  double plan_weight = 1;          ///< Of the cross-entropy over whole plans, which the paper does not have.
 
   /// The sizes that Naggita et al. give in section 4.2 and appendix C.2. They take hours on a few cores.
   static NetworkOptions paper(PlanKind kind) {
-    NetworkOptions options{.dropout = 0.4, .learning_rate = 1e-3, .anneal = false};
+    NetworkOptions options{
+        .dropout = 0.4, .learning_rate = 1e-3, .anneal = false, .line_inputs = false, .plan_weight = 0};
     const auto size = [&](std::vector<std::size_t> widths, int passes, std::size_t batch, int wait) {
       options.hidden = std::move(widths);
       options.epochs = passes;
@@ -64,10 +69,11 @@ struct NetworkOptions {
       size({2000, 2000}, 3000, 2000, 360);
     } else if (kind == PlanKind::named) {
       size({2000, 2000, 2000}, 5000, 6000, 300);
-      options.loss_weight = options.absolute_weight = 0.07;
+      options.cross_entropy_weight = options.absolute_weight = 0.07;
     } else {
       size({1024, 512, 256, 256, 512, 1024}, 500, 128, 0);  // the paper gives the depth but no widths
       options.learning_rate = 5e-4;
+      options.cross_entropy_weight = 1;
       options.batch_norm = false;
     }
     return options;
@@ -88,7 +94,7 @@ struct LearnOptions {
   Augmentation augmentation;  ///< Applied after the validation people are set aside.
   NetworkOptions network;
   std::size_t neighbours = 5;
-  int threads = 1;                                 ///< For a network; 0 is one per processor. It changes no result.
+  int threads = 1;  ///< For a network; 0 is one per processor. It changes no result.
   std::function<void(std::string_view)> progress;  ///< Told of each stage and epoch, in words.
   std::stop_token stop;                            ///< On a request, `learn` soon throws `Error`.
 };

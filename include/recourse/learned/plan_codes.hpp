@@ -28,7 +28,8 @@ inline std::vector<std::vector<std::size_t>> touched_features(const Sample& samp
       continue;
     }
     for (const Effect& effect : actions.at(part.name)->effects) {
-      const bool idle = effect.kind != Effect::Kind::set && effect.value.is_number() && effect.value.number() == 0;
+      const bool idle =
+          effect.kind != Effect::Kind::set && effect.value.is_number() && effect.value.number() == 0;
       if (!idle) touch(effect.feature);
     }
     std::ranges::sort(own);
@@ -83,7 +84,8 @@ class PlanCodes {
 
   [[nodiscard]] float score(const Parts& plan, const std::vector<float>& part_scores) const {
     float total = 0;
-    for (std::size_t slot = 0; slot < plan.size(); ++slot) total += part_scores[slot * vectors_.size() + plan[slot]];
+    for (std::size_t slot = 0; slot < plan.size(); ++slot)
+      total += part_scores[slot * vectors_.size() + plan[slot]];
     return total;
   }
 

@@ -8,53 +8,38 @@
 #include <utility>
 #include <vector>
 
-#include "recourse/learned/encoder.hpp"
+#include "recourse/learned/network_inputs.hpp"
 #include "recourse/learned/network_size.hpp"
-#include "recourse/learned/plan_codes.hpp"
-#include "recourse/nn/train.hpp"
+#include "recourse/learned/plan_loss.hpp"
+#include "recourse/nn/network.hpp"
 
 namespace recourse::detail::learned {
 
-/// The three generators of Naggita et al.: a softmax over plans (hl-id, Eq. 6), a sigmoid per part (hl-continuous,
-/// Eq. 5 and 12), and an encoder-decoder that emits action vectors (hl-discrete).
+/// The three generators of Naggita et al.: a softmax over plans (hl-id, Eq. 6), a sigmoid per part
+/// (hl-continuous, Eq. 5 and 12), and an encoder-decoder that emits action vectors (hl-discrete).
 ///
 /// Outputs are not rounded one by one, which often spells a plan that nobody would be given. The plans of the
-/// history are ranked by their likelihood under the outputs, and the rounded plan joins them at the odds that a
-/// new person needs a new plan (Good and Turing: the share of people whose plan is theirs alone).
+/// history are ranked by their likelihood under the outputs, and the rounded plan joins them at the odds that
+/// a new person needs a new plan (Good and Turing: the share of people whose plan is theirs alone).
 class PlanNetwork {
  public:
   /// Keeps the epoch that is most accurate on `validation`, or with none the one of least training loss.
   PlanNetwork(const Sample& sample, const History& validation, const LearnOptions& options)
-      : encoder_{sample.history},
+      : inputs_{sample, options.network},
         codes_{sample},
-        novelty_{(real(static_cast<std::size_t>(std::ranges::count(sample.takers, 1U))) + 0.5) / real(sample.size() + 1)},
+        novelty_{(real(static_cast<std::size_t>(std::ranges::count(sample.takers, 1U))) + 0.5) /
+                 real(sample.size() + 1)},
         network_{size(sample, options).architecture, options.seed} {
-    nn::TrainingOptions training = size(sample, options).training;
-    training.observer = [&, epochs = training.epochs](const nn::Progress& at) {
-      if (options.progress) options.progress(text("network: epoch ", at.epoch, " of ", epochs));
-    };
-    nn::Criterion criterion{.validation_share = 0};
-    if (sample.book.kind == PlanKind::named) {
-      criterion.loss_weight = static_cast<float>(options.network.loss_weight);
-      criterion.absolute_error_weight = static_cast<float>(options.network.absolute_weight);
-    }
-    const std::vector<std::string> wanted = canonical_plans(validation);
-    int epoch = 0;
-    if (!wanted.empty()) {
-      // Scoring costs as much as a tenth of an epoch, and an annealed run is not at its best before the last third.
-      const int first_scored = options.network.anneal && training.patience == 0 ? training.epochs * 2 / 3 : 0;
-      criterion.metric = [&, first_scored](const nn::Network&) {
-        if (++epoch < first_scored) return 2.0;
-        return error(validation, wanted, sample.book) - (training.patience == 0 ? 1e-9 * epoch : 0);
-      };
-    }
-    nn::train(network_, examples(sample), training, criterion);
+    biases_.setZero(1, signed_size(sample.plans()));
+    train(sample, validation, options);
     require_running(options.stop);
   }
 
   /// The operations that training on this sample would take.
   static double work(const Sample& sample, const LearnOptions& options) {
-    return size_network(sample, Encoder{sample.history}.size(), PlanCodes{sample}.outputs(), options).work;
+    return size_network(sample, NetworkInputs::count(sample, options.network), PlanCodes{sample}.outputs(),
+                        options)
+        .work;
   }
 
   [[nodiscard]] std::vector<std::vector<Guess>> rank(std::span<const std::vector<double>> people,
@@ -63,32 +48,37 @@ class PlanNetwork {
     while (!people.empty()) {
       const auto batch = people.first(std::min<std::size_t>(people.size(), 240));
       people = people.subspan(batch.size());
-      const nn::Matrix inputs = encoder_.encode(batch);
+      const nn::Matrix inputs = inputs_.encode(batch);
       nn::Tape tape{1};
       const nn::Var logits = network_.logits(tape.constant(inputs));
       for (std::size_t row = 0; row < batch.size(); ++row) {
-        guesses.push_back(read({logits.value().data() + row * codes_.outputs(), codes_.outputs()}, book, top));
+        guesses.push_back(
+            read({logits.value().data() + row * codes_.outputs(), codes_.outputs()}, book, top));
       }
     }
     return guesses;
   }
 
   void save(BinaryWriter& out) const {
-    encoder_.save(out);
+    inputs_.save(out);
     codes_.save(out);
     out.real(novelty_);
     std::ostringstream bytes;
     network_.save(bytes);
     out.string(bytes.view());
+    out.floats({biases_.data(), static_cast<std::size_t>(biases_.size())});
   }
 
   PlanNetwork(BinaryReader& in, std::size_t features, const PlanBook& book)
-      : encoder_{Encoder::load(in, features)},
+      : inputs_{in, features},
         codes_{in, book},
         novelty_{read_real(in, 1e-30, 1)},
-        network_{read_network(in)} {
+        network_{read_network(in)},
+        biases_(1, signed_size(book.plans.size())) {
+    in.floats({biases_.data(), book.plans.size()});
+    in.require((biases_.array().abs() < 1e30F).all(), "a bias is out of range");
     const nn::Architecture& shape = network_.architecture();
-    in.require(shape.inputs == signed_size(encoder_.size()) && shape.outputs == signed_size(codes_.outputs()),
+    in.require(shape.inputs == signed_size(inputs_.size()) && shape.outputs == signed_size(codes_.outputs()),
                "its network does not match its features and plans");
   }
 
@@ -99,7 +89,7 @@ class PlanNetwork {
   }
 
   [[nodiscard]] NetworkSize size(const Sample& sample, const LearnOptions& options) const {
-    NetworkSize sized = size_network(sample, encoder_.size(), codes_.outputs(), options);
+    NetworkSize sized = size_network(sample, inputs_.size(), codes_.outputs(), options);
     if (std::isinf(sized.work)) {
       fail("a network for ", sample.size(), " people and ", codes_.outputs(),
            " outputs is past the limit of memory or work; keep the frequent plans, or use another method");
@@ -107,19 +97,31 @@ class PlanNetwork {
     return sized;
   }
 
-  [[nodiscard]] nn::Examples examples(const Sample& sample) const {
-    nn::Examples out{.inputs = encoder_.encode(sample.history.people)};
-    if (sample.book.kind == PlanKind::id) {
-      for (const std::size_t label : sample.labels) out.labels.push_back(static_cast<int>(label));
-      return out;
+  void train(const Sample& sample, const History& validation, const LearnOptions& options) {
+    const NetworkSize sized = size(sample, options);
+    nn::TrainingOptions training = sized.training;
+    training.observer = [&](const nn::Progress& at) {
+      if (options.progress) options.progress(text("network: epoch ", at.epoch, " of ", training.epochs));
+    };
+    PlanLoss loss{sample, codes_, options.network, sized.whole_plans};
+    const nn::Matrix inputs = inputs_.encode(sample.history.people);
+    nn::Objective objective{network_.parameters(), inputs.rows()};
+    objective.parameters.push_back({&biases_, nn::Parameter::Role::offset});
+    objective.loss = [&](nn::Tape& tape, std::span<const nn::Index> rows, std::uint64_t seed) {
+      return loss(network_.training_logits(tape.gather(inputs, rows), seed), rows, biases_);
+    };
+    // An annealed run is not at its best before its last fifth, so scoring waits until then. Of equals, the
+    // later epoch is kept, unless that would defeat the patience.
+    const bool waits = options.network.anneal && training.patience == 0;
+    const std::vector<std::string> wanted = canonical_plans(validation);
+    int epoch = 0;
+    if (!wanted.empty()) {
+      objective.validation = [&](nn::Tape&) {
+        if (++epoch < (waits ? training.epochs * 0.8 : 0)) return 2.0;
+        return error(validation, wanted, sample.book) - (waits ? 1e-12 * epoch : 0);
+      };
     }
-    out.targets.setZero(signed_size(sample.size()), signed_size(codes_.outputs()));
-    for (std::size_t row = 0; row < sample.size(); ++row) {
-      for (const std::size_t output : codes_.code(sample.book.plans[sample.labels[row]])) {
-        out.targets(signed_size(row), signed_size(output)) = 1;
-      }
-    }
-    return out;
+    nn::minimize(objective, training);
   }
 
   [[nodiscard]] double error(const History& validation, const std::vector<std::string>& wanted,
@@ -132,18 +134,23 @@ class PlanNetwork {
     return real(wrong) / real(wanted.size());
   }
 
-  [[nodiscard]] std::vector<Guess> read(std::span<const float> logits, const PlanBook& book, std::size_t top) const {
+  [[nodiscard]] std::vector<Guess> read(std::span<const float> logits, const PlanBook& book,
+                                        std::size_t top) const {
     if (!std::ranges::all_of(logits, [](float logit) { return std::abs(logit) < 1e30F; })) {
       fail("the network's output is not finite: training diverged, or a value is far out of range");
     }
     const std::vector<float> part_scores = codes_.part_scores(logits);
     std::vector<std::pair<float, const Parts*>> scored;
     scored.reserve(book.plans.size() + 1);
-    for (const Parts& plan : book.plans) scored.emplace_back(codes_.score(plan, part_scores), &plan);
+    for (const float* bias = biases_.data(); const Parts& plan : book.plans) {
+      scored.emplace_back(codes_.score(plan, part_scores) + *bias++, &plan);
+    }
     const Parts rounded = book.kind == PlanKind::id ? Parts{} : codes_.decode(part_scores);
     if (!rounded.empty() && std::ranges::find(book.plans, rounded) == book.plans.end() &&
         !repeats_a_name(rounded, book)) {
-      scored.emplace_back(codes_.score(rounded, part_scores) + static_cast<float>(std::log(novelty_)), &rounded);
+      scored.emplace_back(
+          codes_.score(rounded, part_scores) + biases_.minCoeff() + static_cast<float>(std::log(novelty_)),
+          &rounded);
     }
     const float best = std::ranges::max(scored, {}, &std::pair<float, const Parts*>::first).first;
     double total = 0;
@@ -153,14 +160,16 @@ class PlanNetwork {
       return a.first != b.first ? a.first > b.first : *a.second < *b.second;
     });
     std::vector<Guess> guesses;
-    for (auto at = scored.begin(); at != last; ++at) guesses.push_back({*at->second, std::exp(at->first - best) / total});
+    for (auto at = scored.begin(); at != last; ++at)
+      guesses.push_back({*at->second, std::exp(at->first - best) / total});
     return guesses;
   }
 
-  Encoder encoder_;
+  NetworkInputs inputs_;
   PlanCodes codes_;
   double novelty_;
   nn::Network network_;
+  nn::Matrix biases_;  ///< Added to the score of each plan of the history.
 };
 
 }  // namespace recourse::detail::learned

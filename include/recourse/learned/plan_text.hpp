@@ -47,7 +47,8 @@ inline std::vector<std::string_view> split_at(std::string_view words, char sign)
   return pieces;
 }
 
-/// Drops the blanks around a name, but not escaped ones. A backslash before a letter or digit stays, as in a path.
+/// Drops the blanks around a name, but not escaped ones. A backslash before a letter or digit stays, as in a
+/// path.
 inline std::string unescape(std::string_view words) {
   constexpr std::string_view signs = "\\|*= \t";
   std::string out;
@@ -115,7 +116,8 @@ inline std::vector<PlanPart> parse_plan(std::string_view plan) {
   using namespace detail::learned;
   constexpr std::size_t most_parts = 1000;
   const std::vector<std::string_view> pieces = split_at(plan, '|');
-  if (pieces.size() > most_parts) detail::fail("the plan has ", pieces.size(), " parts; the limit is ", most_parts);
+  if (pieces.size() > most_parts)
+    detail::fail("the plan has ", pieces.size(), " parts; the limit is ", most_parts);
   std::vector<PlanPart> parts;
   for (const std::string_view piece : pieces) {
     PlanPart part = parse_part(piece);

@@ -48,7 +48,8 @@ inline double read_real(BinaryReader& in, double low = -1e308, double high = 1e3
   return value;
 }
 
-/// The distinct plans and parts of a history, numbered as they first appear, so that no result depends on names.
+/// The distinct plans and parts of a history, numbered as they first appear, so that no result depends on
+/// names.
 struct PlanBook {
   PlanKind kind = PlanKind::id;
   std::vector<std::string> parts;

@@ -1,6 +1,7 @@
 #pragma once
 
-// The made-up histories of Naggita et al., appendix B.2, labelled by the exact solver. For tests and experiments.
+// The made-up histories of Naggita et al., appendix B.2, labelled by the exact solver. For tests and
+// experiments.
 
 #include <algorithm>
 #include <cstddef>
@@ -21,8 +22,8 @@ struct SyntheticGroup {
   std::string name;
   std::size_t first_required = 0;  ///< The model requires a run of features (B.2.4),
   std::size_t required = 0;        ///< this many, or with 0 all.
-  double access = 1;               ///< The share of the common actions that they may take (B.2.5, manual groups).
-  double own_grants = 0;           ///< If above 0, they have their own actions, granting at this rate (probabilistic).
+  double access = 1;      ///< The share of the common actions that they may take (B.2.5, manual groups).
+  double own_grants = 0;  ///< If above 0, they have their own actions, granting at this rate (probabilistic).
 };
 
 struct SyntheticOptions {
@@ -49,7 +50,8 @@ struct World {
 inline std::string plan_text(const Plan& plan, const Catalog& catalog) {
   std::vector<std::string> parts;
   parts.reserve(plan.actions.size());
-  for (const TakenAction& taken : plan.actions) parts.push_back(part_text({catalog[taken.action].name, taken.times}));
+  for (const TakenAction& taken : plan.actions)
+    parts.push_back(part_text({catalog[taken.action].name, taken.times}));
   return join_parts(std::move(parts));
 }
 
@@ -83,13 +85,16 @@ inline std::vector<double> random_prices(std::size_t count, Random& random) {
   return prices;
 }
 
-inline Problem checklist(const std::vector<std::string>& features, Catalog catalog, const SyntheticGroup& group = {}) {
+inline Problem checklist(const std::vector<std::string>& features, Catalog catalog,
+                         const SyntheticGroup& group = {}) {
   std::vector<double> thresholds(features.size(), group.required == 0 ? 1 : 0);
   for (std::size_t i = 0; i < group.required; ++i) thresholds.at(group.first_required + i) = 1;
-  return {ThresholdModel{features, thresholds}, std::move(catalog), Rules{.defaults = {.type = Type::binary}}};
+  return {ThresholdModel{features, thresholds}, std::move(catalog),
+          Rules{.defaults = {.type = Type::binary}}};
 }
 
-/// The history's kind is `named`; set it to `id` or `discrete` for the other two levels of information (B.2.3).
+/// The history's kind is `named`; set it to `id` or `discrete` for the other two levels of information
+/// (B.2.3).
 inline World synthesise(const SyntheticOptions& options) {
   Random random{options.seed};
   World world{{.kind = PlanKind::named}};
@@ -106,7 +111,8 @@ inline World synthesise(const SyntheticOptions& options) {
   for (const SyntheticGroup& group : options.groups) {
     Catalog catalog = common;
     if (group.own_grants > 0) {
-      catalog = random_actions(names, prices, text('g', solvers.size(), 'a'), options.actions, group.own_grants, random);
+      catalog = random_actions(names, prices, text('g', solvers.size(), 'a'), options.actions,
+                               group.own_grants, random);
       history.actions.insert(history.actions.end(), catalog.begin(), catalog.end());
     } else if (group.access < 1) {
       random.shuffle(catalog);

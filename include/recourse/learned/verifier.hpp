@@ -10,8 +10,8 @@
 #include <vector>
 
 #include "recourse/core/check.hpp"
-#include "recourse/learned/suggestion.hpp"
 #include "recourse/learned/plan_text.hpp"
+#include "recourse/learned/suggestion.hpp"
 #include "recourse/method/exact.hpp"
 
 namespace recourse {
@@ -47,8 +47,8 @@ struct CheckedSuggestion {
   std::optional<Suggestion> suggestion;  ///< The one that the plan is, part for part, if any.
 };
 
-/// Holds suggestions to a model, a catalog and rules, so that the plan that comes out is always valid and has no part
-/// that could be dropped. Prepared once; calls are safe from many threads.
+/// Holds suggestions to a model, a catalog and rules, so that the plan that comes out is always valid and has
+/// no part that could be dropped. Prepared once; calls are safe from many threads.
 class Verifier {
  public:
   /// The solver answers those whom no suggestion suits.
@@ -64,9 +64,11 @@ class Verifier {
     return judge(person, plan, request).verdict.valid;
   }
 
-  /// The first suggestion if it is valid; else the cheapest among the valid runners-up and the first with one more
-  /// action; else the solver's answer. `person` is in the problem's schema, which need not be the generator's.
-  CheckedSuggestion operator()(Values person, std::span<const Suggestion> suggestions, Request request = {}) const {
+  /// The first suggestion if it is valid; else the cheapest among the valid runners-up and the first with one
+  /// more action; else the solver's answer. `person` is in the problem's schema, which need not be the
+  /// generator's.
+  CheckedSuggestion operator()(Values person, std::span<const Suggestion> suggestions,
+                               Request request = {}) const {
     request.top = 1;
     try {
       static_cast<void>(problem().probability(person));
@@ -74,17 +76,20 @@ class Verifier {
       return {{.status = Status::invalid_input, .message = error.what()}};
     }
     const Verdict staying = check(problem(), person, Plan{}, request);
-    if (staying.approved_before) return {{.status = Status::approved, .probability_before = staying.probability_before}};
+    if (staying.approved_before)
+      return {{.status = Status::approved, .probability_before = staying.probability_before}};
 
     CheckedSuggestion best{{.status = Status::feasible, .probability_before = staying.probability_before}};
     std::string fault;
     for (std::size_t i = 0; i < suggestions.size(); ++i) {
       const Judged judged = judge(person, suggestions[i].plan, request);
       if (judged.verdict.valid) {
-        offer(best, person, judged, request, i == 0 ? PlanSource::suggested : PlanSource::runner_up, suggestions[i]);
+        offer(best, person, judged, request, i == 0 ? PlanSource::suggested : PlanSource::runner_up,
+              suggestions[i]);
         if (i == 0) break;
       } else if (i == 0) {
-        fault = detail::text("the suggestion '", suggestions[0].plan, "' fails: ", judged.verdict.reasons.front());
+        fault = detail::text("the suggestion '", suggestions[0].plan,
+                             "' fails: ", judged.verdict.reasons.front());
         if (judged.parts) repair(best, person, *judged.parts, request);
       }
     }
@@ -132,7 +137,8 @@ class Verifier {
     for (std::size_t level = 0; level < variable.levels.size(); ++level) {
       const auto column = problem().schema().find(variable.levels[level]);
       const bool on = variable.type == Type::ordinal ? level <= chosen : level == chosen;
-      if (column && *column < person.size()) plan.changes.push_back({*column, person[*column], on ? 1.0 : 0.0});
+      if (column && *column < person.size())
+        plan.changes.push_back({*column, person[*column], on ? 1.0 : 0.0});
     }
   }
 
@@ -191,7 +197,8 @@ class Verifier {
         Judged more{parts};
         more.parts->actions.push_back({action, times});
         more.verdict = check(problem(), person, *more.parts, request);
-        if (more.verdict.valid) offer(best, person, std::move(more), request, PlanSource::repaired, std::nullopt);
+        if (more.verdict.valid)
+          offer(best, person, std::move(more), request, PlanSource::repaired, std::nullopt);
       }
     }
   }

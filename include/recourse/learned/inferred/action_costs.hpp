@@ -30,27 +30,46 @@ class PricedActions {
     return total;
   }
 
-  /// The cheapest cover found within a fixed effort; empty if none is. With `within`, of the actions inside it.
+  /// The cheapest cover found within a fixed effort; empty if none is. With `within`, of the actions inside
+  /// it.
   [[nodiscard]] Parts cover(Bits needs, Bits within = {}) const {
-    constexpr std::uint64_t most_nodes = 5'000;
     std::vector<double> offered;
     for (std::size_t action = 0; !within.empty() && action < costs_.size(); ++action) {
       offered.push_back(inside(serves_[action], within) ? costs_[action] : infinity);
     }
     Budget budget{std::nullopt, most_nodes};
     Solution solution;
-    solver_.solve(needs.first((serves_.width() + 63) / 64), offered, costs_.size(), budget, solution);
+    solver_.solve(words(needs), offered, costs_.size(), budget, solution);
     Parts plan;
     for (const Pick& pick : solution.picks) plan.push_back(pick.index);
     return plan;
   }
 
+  /// Whether a few people's covers are short and soon proved. If not, solving for everyone would take too
+  /// long.
+  [[nodiscard]] bool tractable(const BitRows& people) const {
+    constexpr std::size_t probes = 32;
+    Budget budget{std::nullopt, probes * most_nodes / 10};
+    Solution solution;
+    std::size_t picks = 0;
+    for (std::size_t i = 0; i < probes && !budget.stopped(); ++i) {
+      solver_.solve(words(people[i * people.size() / probes]), {}, costs_.size(), budget, solution);
+      picks += solution.picks.size();
+    }
+    return !budget.stopped() && picks <= 10 * probes;
+  }
+
  private:
+  static constexpr std::uint64_t most_nodes = 5'000;
+
+  [[nodiscard]] Bits words(Bits needs) const { return needs.first((serves_.width() + 63) / 64); }
+
   [[nodiscard]] std::vector<CoverSet> sets() const {
     std::vector<CoverSet> all;
     for (std::size_t action = 0; action < costs_.size(); ++action) {
       CoverSet& set = all.emplace_back(CoverSet{.cost = costs_[action]});
-      for_each_bit(serves_[action], [&](std::size_t need) { set.elements.push_back(static_cast<std::uint32_t>(need)); });
+      for_each_bit(serves_[action],
+                   [&](std::size_t need) { set.elements.push_back(static_cast<std::uint32_t>(need)); });
     }
     return all;
   }
@@ -63,13 +82,15 @@ class PricedActions {
 /// The first guess: an action costs in proportion to what it serves.
 inline PricedActions priced_by_size(const BitRows& serves) {
   std::vector<double> costs(serves.size());
-  for (std::size_t action = 0; action < costs.size(); ++action) costs[action] = 1 + real(ones(serves[action]));
+  for (std::size_t action = 0; action < costs.size(); ++action)
+    costs[action] = 1 + real(ones(serves[action]));
   return {serves, costs};
 }
 
 /// Fits the costs of actions to observations that one set of them was given where another would have served.
-/// It is logistic regression on the difference in cost (Bradley and Terry), with a small chance that an observation
-/// is wrong, and with costs drawn weakly toward a multiple of the actions' sizes. Solved by reweighted Newton steps.
+/// It is logistic regression on the difference in cost (Bradley and Terry), with a small chance that an
+/// observation is wrong, and with costs drawn weakly toward a multiple of the actions' sizes. Solved by
+/// reweighted Newton steps.
 class CostFit {
  public:
   /// Actions that both plans hold cancel.
@@ -84,7 +105,8 @@ class CostFit {
     constexpr int steps = 25;
     constexpr double ridge = 1e-4;
     const std::vector<double> start = priced_by_size(serves).costs();
-    const Eigen::VectorXd sizes = Eigen::Map<const Eigen::VectorXd>{start.data(), std::ssize(start)}.normalized();
+    const Eigen::VectorXd sizes =
+        Eigen::Map<const Eigen::VectorXd>{start.data(), std::ssize(start)}.normalized();
     Eigen::MatrixXd prior = -(1 - 1e-4) * ridge * sizes * sizes.transpose();
     prior.diagonal().array() += ridge;
     Eigen::VectorXd costs = sizes / sizes.mean();
@@ -92,9 +114,14 @@ class CostFit {
       Eigen::MatrixXd curvature = prior;
       Eigen::VectorXd slope = prior * costs;
       for (const auto& [pair, count] : pairs_) add(pair, std::min(count, 4.0), costs, slope, curvature);
-      Eigen::VectorXd move = curvature.llt().solve(slope);
-      const double longest = std::max(1.0, costs.cwiseAbs().mean());  // a saturated action has no curvature to go by
-      costs -= move.cwiseMax(-longest).cwiseMin(longest);
+      // All costs may grow together, but each strays only a little from that: an action with no close contest
+      // has no curvature to go by, and once far off its observations would pass for wrong ones.
+      const Eigen::VectorXd move = -curvature.llt().solve(slope);
+      const double growth = move.dot(costs) / costs.squaredNorm();
+      const double mean = costs.cwiseAbs().mean();
+      const double reach = std::max(0.005 * mean, std::min(2.0, 0.2 * mean));
+      const Eigen::VectorXd own = (move - growth * costs).cwiseMax(-reach).cwiseMin(reach);
+      costs = (1 + std::clamp(growth, -0.5, 1.0)) * costs + own;
     }
     if (!costs.allFinite() || !(costs.maxCoeff() > 0)) return priced_by_size(serves);
     costs = (costs / costs.maxCoeff()).cwiseMax(1e-3);
@@ -126,10 +153,10 @@ class CostFit {
   std::map<Pair, double> pairs_;
 };
 
-/// Prices actions from the plans that `recipes` spells out; it is empty for the others. The rivals of a person's
-/// plan are the cheapest few of these that would serve them too, and the cheapest cover of all.
-inline PricedActions fit_costs(const PricedActions& guess, const std::vector<Parts>& recipes, const Evidence& evidence,
-                               CostFit& fit) {
+/// Prices actions from the plans that `recipes` spells out; it is empty for the others. The rivals of a
+/// person's plan are the cheapest few of these that would serve them too, and the cheapest cover of all.
+inline PricedActions fit_costs(const PricedActions& guess, const std::vector<Parts>& recipes,
+                               const Evidence& evidence, CostFit& fit) {
   constexpr std::size_t most_people = 40'000;
   constexpr std::size_t most_rivals = 4;
   std::vector<std::size_t> plans = evidence.commonest(20'000);

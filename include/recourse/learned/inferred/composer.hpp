@@ -14,9 +14,9 @@
 
 namespace recourse::detail::learned {
 
-/// For one need: the probability that each action serves it, given `odds` beforehand and that a plan serves what
-/// any of its actions does. A need that a taker had is served, but for wrong labels; one that none had is less
-/// likely served the more takers there were. Solved by damped belief propagation.
+/// For one need: the probability that each action serves it, given `odds` beforehand and that a plan serves
+/// what any of its actions does. A need that a taker had is served, but for wrong labels; one that none had
+/// is less likely served the more takers there were. Solved by damped belief propagation.
 inline std::vector<double> infer_servers(std::size_t need, const std::vector<double>& odds,
                                          const std::vector<Parts>& recipes, const Evidence& evidence) {
   constexpr int sweeps = 12;
@@ -30,12 +30,14 @@ inline std::vector<double> infer_servers(std::size_t need, const std::vector<dou
       const Parts& actions = recipes[plan];
       if (sweep == 0) messages.resize(edge + actions.size());
       const double takers = real(evidence.takers[plan].size());
-      const double if_unserved = std::exp(has(evidence.seen[plan], need) ? -std::min(2 + takers, most_evidence)
-                                                                         : std::min(takers * evidence.rarity[need], most_evidence));
+      const double if_unserved =
+          std::exp(has(evidence.seen[plan], need) ? -std::min(2 + takers, most_evidence)
+                                                  : std::min(takers * evidence.rarity[need], most_evidence));
       unserved.clear();
       double by_none = 1;
       for (std::size_t i = 0; i < actions.size(); ++i) {
-        by_none *= unserved.emplace_back(sigmoid(std::clamp(messages[edge + i] - beliefs[actions[i]], -12.0, 12.0)));
+        by_none *=
+            unserved.emplace_back(sigmoid(std::clamp(messages[edge + i] - beliefs[actions[i]], -12.0, 12.0)));
       }
       for (std::size_t i = 0; i < actions.size(); ++i, ++edge) {
         const double change = 0.7 * (-std::log1p(by_none / unserved[i] * (if_unserved - 1)) - messages[edge]);
@@ -48,11 +50,12 @@ inline std::vector<double> infer_servers(std::size_t need, const std::vector<dou
   return beliefs;
 }
 
-/// What each part of a named or discrete history serves. Known effects are a strong prior, which the takers can
-/// overrule: a need that the model ignores is served by everything.
+/// What each part of a named or discrete history serves. Known effects are a strong prior, which the takers
+/// can overrule: a need that the model ignores is served by everything.
 inline BitRows infer_parts(const Sample& sample, const Needs& needs, const Evidence& evidence) {
   const std::size_t parts = sample.book.parts.size();
-  const auto touched = sample.book.kind == PlanKind::discrete ? touched_features(sample) : std::vector<Parts>{};
+  const auto touched =
+      sample.book.kind == PlanKind::discrete ? touched_features(sample) : std::vector<Parts>{};
   BitRows serves{parts, needs.size()};
   for (std::size_t need = 0; need < needs.size(); ++need) {
     std::vector<double> odds(parts, -0.2);
@@ -67,12 +70,14 @@ inline BitRows infer_parts(const Sample& sample, const Needs& needs, const Evide
   return serves;
 }
 
-/// For plans whose parts are named: infers what each part serves and costs, and solves each person's set cover,
-/// so that it can suggest a plan that nobody has had. The runners-up are plans of the history.
+/// For plans whose parts are named: infers what each part serves and costs, and solves each person's set
+/// cover, so that it can suggest a plan that nobody has had. The runners-up are plans of the history.
 class Composer {
  public:
-  Composer(const Needs& needs, const Sample& sample, const Evidence& evidence, const LearnOptions& options)
-      : actions_{price(infer_parts(sample, needs, evidence), sample, evidence, options)},
+  /// `parts` holds what `infer_parts` found, with a first guess at the costs.
+  Composer(PricedActions parts, const Needs& needs, const Sample& sample, const Evidence& evidence,
+           const LearnOptions& options)
+      : actions_{price(std::move(parts), sample, evidence, options)},
         known_{needs, rank_recipes(actions_, sample.book.plans, evidence), sample, evidence, false} {}
 
   [[nodiscard]] std::vector<Guess> rank(Values person, const PlanBook& book, std::size_t top) const {
@@ -104,9 +109,8 @@ class Composer {
   }
 
  private:
-  static PricedActions price(const BitRows& serves, const Sample& sample, const Evidence& evidence,
+  static PricedActions price(PricedActions actions, const Sample& sample, const Evidence& evidence,
                              const LearnOptions& options) {
-    PricedActions actions = priced_by_size(serves);
     CostFit fit;
     for (int round = 0; round < 3; ++round) {
       require_running(options.stop);

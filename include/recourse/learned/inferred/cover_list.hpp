@@ -15,8 +15,8 @@ namespace recourse::detail::learned {
 /// Suggests the cheapest plan that covers a person's needs.
 ///
 /// What a rare plan serves is known only in part, so it may yet be right for someone with a few needs beyond
-/// that. Each plan has a chance for each number of such misses, and a person goes down the list: the probability
-/// of a plan is its chance, times that of having passed all before it.
+/// that. Each plan has a chance for each number of such misses, and a person goes down the list: the
+/// probability of a plan is its chance, times that of having passed all before it.
 class CoverList {
  public:
   /// `partial` says that the ranking holds only the needs seen among each plan's takers.
@@ -31,7 +31,8 @@ class CoverList {
         return misses > 0;
       });
     }
-    const std::map<std::size_t, Counts> newcomers = partial ? count_newcomers(evidence) : decltype(newcomers){};
+    const std::map<std::size_t, Counts> newcomers =
+        partial ? count_newcomers(evidence) : decltype(newcomers){};
     for (std::size_t at = 0; at < chances_.size(); ++at) {
       const auto alike = newcomers.find(bucket(evidence.takers[ranking_.plans[at]].size()));
       chances_[at][0] = (given[at][0] + 0.4F) / (given[at][0] + passed[at][0] + 0.5F);
@@ -88,7 +89,8 @@ class CoverList {
       : needs_{in, features},
         ranking_{read_numbers(in, book.plans.size()), BitRows::load(in, needs_.size())},
         chances_(ranking_.plans.size()) {
-    in.require(!chances_.empty() && ranking_.serves.size() == chances_.size(), "its plans do not match their covers");
+    in.require(!chances_.empty() && ranking_.serves.size() == chances_.size(),
+               "its plans do not match their covers");
     for (Counts& chances : chances_) {
       in.floats(chances);
       for (const float chance : chances) in.require(chance >= 0 && chance <= 1, "a chance is out of range");
@@ -109,7 +111,9 @@ class CoverList {
   }
 
   /// Plans with about as many takers share their statistics.
-  static std::size_t bucket(std::size_t takers) { return takers < 6 ? takers : 1 + std::bit_width(takers * takers); }
+  static std::size_t bucket(std::size_t takers) {
+    return takers < 6 ? takers : 1 + std::bit_width(takers * takers);
+  }
 
   /// In a second history as large, how many takers would a plan have with each number of needs unseen in this
   /// one? Estimated as by Good and Turing: leave each taker out, and count the needs that were theirs alone.

@@ -20,7 +20,9 @@ struct Points {
   std::vector<std::size_t> labels;
   std::size_t plans = 0;
 
-  [[nodiscard]] nn::Index plan(nn::Index person) const { return signed_size(labels[static_cast<std::size_t>(person)]); }
+  [[nodiscard]] nn::Index plan(nn::Index person) const {
+    return signed_size(labels[static_cast<std::size_t>(person)]);
+  }
 
   [[nodiscard]] std::vector<double> places(const Eigen::VectorXd& direction) const {
     const Eigen::VectorXd along = inputs.transpose() * direction;
@@ -39,13 +41,15 @@ inline Eigen::MatrixXd within_plans(const Points& points, const Eigen::VectorXd&
     totals[points.plan(i)] += weights[i];
   }
   Eigen::MatrixXd rest = points.inputs;
-  for (nn::Index i = 0; i < weights.size(); ++i) rest.col(i) -= means.col(points.plan(i)) / totals[points.plan(i)];
+  for (nn::Index i = 0; i < weights.size(); ++i)
+    rest.col(i) -= means.col(points.plan(i)) / totals[points.plan(i)];
   return rest;
 }
 
-/// Weights of Student's kind: a narrow plan says more of the direction than a wide one, and an outlier little.
-/// `typical` becomes the median squared residual.
-inline Eigen::VectorXd robust_weights(const Points& points, const Eigen::VectorXd& residuals, double& typical) {
+/// Weights of Student's kind: a narrow plan says more of the direction than a wide one, and an outlier
+/// little. `typical` becomes the median squared residual.
+inline Eigen::VectorXd robust_weights(const Points& points, const Eigen::VectorXd& residuals,
+                                      double& typical) {
   std::vector<std::vector<double>> squares(points.plans + 1);
   for (nn::Index i = 0; i < residuals.size(); ++i) {
     if (std::abs(residuals[i]) < 1e-12) continue;  // the only taker of a plan
@@ -67,8 +71,8 @@ inline Eigen::VectorXd robust_weights(const Points& points, const Eigen::VectorX
   return weights;
 }
 
-/// Fisher's discriminant, reweighted: the direction in which plans are narrowest against the spread of everyone.
-/// It is scaled so that a typical plan is a few units wide.
+/// Fisher's discriminant, reweighted: the direction in which plans are narrowest against the spread of
+/// everyone. It is scaled so that a typical plan is a few units wide.
 inline Eigen::VectorXd narrowest_direction(const Points& points) {
   constexpr int rounds = 12;
   constexpr int power_steps = 30;
@@ -91,8 +95,8 @@ inline Eigen::VectorXd narrowest_direction(const Points& points) {
   return direction / std::sqrt(typical);
 }
 
-/// Sharpens a direction by the people near the borders between segments: ordinal logistic regression, in which
-/// someone far on the wrong side is taken for a wrong label.
+/// Sharpens a direction by the people near the borders between segments: ordinal logistic regression, in
+/// which someone far on the wrong side is taken for a wrong label.
 class BorderFit {
  public:
   BorderFit(const Points& points, const std::vector<Segment>& segments)
@@ -111,7 +115,8 @@ class BorderFit {
     }
   }
 
-  /// One step of Newton's method. The borders are eliminated by centring the people at each on their weighted mean.
+  /// One step of Newton's method. The borders are eliminated by centring the people at each on their weighted
+  /// mean.
   void step(Eigen::VectorXd& direction) {
     const Eigen::VectorXd places = points_.inputs.transpose() * direction;
     Eigen::MatrixXd means = Eigen::MatrixXd::Zero(direction.size(), borders_.size());
@@ -147,7 +152,8 @@ class BorderFit {
     const double growth = move.dot(direction) * ridge;
     for (nn::Index border = 0; border < borders_.size(); ++border) {
       const bool held = bends[border] > 1e-8;  // else nobody is near, and it only keeps up with the scale
-      borders_[border] += held ? means.col(border).dot(move) - pulls[border] / bends[border] : growth * borders_[border];
+      borders_[border] +=
+          held ? means.col(border).dot(move) - pulls[border] / bends[border] : growth * borders_[border];
     }
     direction += move;
   }

@@ -19,7 +19,8 @@ struct Evidence {
   BitRows people;                                ///< Each person's needs.
   std::vector<double> rarity;                    ///< Per need: -ln of the share of people without it.
   std::vector<std::vector<std::size_t>> takers;  ///< Per plan, without the strays.
-  BitRows seen;                                  ///< Per plan: the needs of those takers.
+  std::vector<std::size_t> strays;               ///< Per plan: how many.
+  BitRows seen;                                  ///< Per plan: the needs of its takers.
 
   Evidence(const Sample& sample, const Needs& needs)
       : people{sample.size(), needs.size()}, takers(sample.plans()), seen{0, needs.size()} {
@@ -31,7 +32,9 @@ struct Evidence {
       rarity.push_back(-std::log(1 - real(count) / real(sample.size() + 1)));
     }
     for (std::vector<std::size_t>& rows : takers) {
+      const std::size_t all = rows.size();
       sift(rows);
+      strays.push_back(all - rows.size());
       seen.push_back(people.union_of(rows));
     }
   }
@@ -64,8 +67,9 @@ struct Evidence {
   static constexpr double unserved_odds = -1.5;  // ln of the prior odds that a plan does not serve a need
   static constexpr double stray_odds = -2.5;     // and that a label is wrong
 
-  [[nodiscard]] double likelihood(const std::vector<std::size_t>& having, std::size_t kept, std::size_t strays) const {
-    double total = stray_odds * real(strays);
+  [[nodiscard]] double likelihood(const std::vector<std::size_t>& having, std::size_t kept,
+                                  std::size_t dropped) const {
+    double total = stray_odds * real(dropped);
     for (std::size_t need = 0; need < width(); ++need) {
       const double odds = unserved_odds + real(kept) * rarity[need];
       if (having[need] == 0) total += odds > 20 ? odds : std::log1p(std::exp(odds));

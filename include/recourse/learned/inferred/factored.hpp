@@ -20,32 +20,44 @@
 
 namespace recourse::detail::learned {
 
-/// The most needs over which actions are sought, and the most actions that are priced: a Newton step takes their cube.
+/// The most needs over which actions are sought, and the most actions that are priced: a Newton step takes
+/// their cube.
 inline constexpr std::size_t most_factored_needs = 320;
 inline constexpr std::size_t most_priced = 600;
 
-/// The plans that have so many takers that all they serve has most likely been seen.
-inline std::vector<std::size_t> trusted_plans(const Evidence& evidence) {
-  std::vector<std::size_t> plans = evidence.commonest(2000);
-  std::erase_if(plans, [&](std::size_t plan) { return evidence.overlooked(plan) > 0.5; });
+/// The plans that have so many takers that at most about `overlooked` of the needs that they serve are
+/// unseen, and several times as many as a plan typically gets by wrong labels.
+inline std::vector<std::size_t> trusted_plans(const Evidence& evidence, double overlooked = 0.5) {
+  std::vector<std::size_t> plans = evidence.commonest(3000);
+  std::vector<std::size_t> strays;
+  for (std::size_t i = 0; i <= plans.size() / 5; ++i) strays.push_back(evidence.strays[plans[i]]);
+  std::ranges::sort(strays);
+  const std::size_t fewest = 3 * strays[strays.size() / 2];
+  std::erase_if(plans, [&](std::size_t plan) {
+    return evidence.takers[plan].size() < fewest || evidence.overlooked(plan) > overlooked;
+  });
   return plans;
 }
 
-/// A plan that is no union of known actions may serve as an action itself. The smallest go first, since a plan of
-/// one action is a part of larger ones. With few needs, most actions are found this way.
+/// A plan that is no union of known actions may serve as an action itself. The smallest go first, since a
+/// plan of one action is a part of larger ones. With few needs, most actions are found this way.
 inline void add_whole_plans(BitRows& actions, std::vector<std::size_t> plans, const Evidence& evidence) {
   std::ranges::stable_sort(plans, {}, [&](std::size_t plan) { return ones(evidence.seen[plan]); });
   for (const std::size_t plan : plans) {
     std::vector<Word> served = actions.empty_row();
     for (std::size_t action = 0; action < actions.size(); ++action) {
-      if (outside(actions[action], evidence.seen[plan]) <= (evidence.overlooked(plan) > 0.05 ? 1U : 0U)) unite(served, actions[action]);
+      if (outside(actions[action], evidence.seen[plan]) <= (evidence.overlooked(plan) > 0.05 ? 1U : 0U))
+        unite(served, actions[action]);
     }
-    if (!inside(evidence.seen[plan], served) && actions.size() < most_priced) actions.push_back(evidence.seen[plan]);
+    if (!inside(evidence.seen[plan], served) && actions.size() < most_priced)
+      actions.push_back(evidence.seen[plan]);
   }
 }
 
-/// Each person votes that their plan is their cheapest cover. Plans and covers are then paired off by their votes.
-inline std::vector<Parts> vote_recipes(const PricedActions& actions, const Sample& sample, const Evidence& evidence) {
+/// Each person votes that their plan is their cheapest cover. A cover belongs to the plan that gave it the
+/// most votes, and a plan keeps the best of its covers.
+inline std::vector<Parts> vote_recipes(const PricedActions& actions, const Sample& sample,
+                                       const Evidence& evidence) {
   constexpr std::size_t most_voters = 12;
   std::map<std::pair<std::size_t, Parts>, double> votes;
   for (const std::size_t plan : affordable_plans(evidence)) {
@@ -64,34 +76,37 @@ inline std::vector<Parts> vote_recipes(const PricedActions& actions, const Sampl
   std::vector<Parts> recipes(sample.plans());
   std::set<Parts> taken;
   for (const auto& [weight, misses, plan, recipe] : order) {
-    if (recipes[plan].empty() && taken.insert(recipe).second) recipes[plan] = recipe;
+    if (taken.insert(recipe).second && recipes[plan].empty()) recipes[plan] = recipe;
   }
   return recipes;
 }
 
-inline Ranking rank_recipes(const PricedActions& actions, const std::vector<Parts>& recipes, const Evidence& evidence) {
+inline Ranking rank_recipes(const PricedActions& actions, const std::vector<Parts>& recipes,
+                            const Evidence& evidence) {
   Ranking ranking{affordable_plans(evidence), BitRows{0, evidence.width()}};
   std::erase_if(ranking.plans, [&](std::size_t plan) { return recipes[plan].empty(); });
   std::ranges::stable_sort(ranking.plans, {}, [&](std::size_t plan) { return actions.cost(recipes[plan]); });
-  for (const std::size_t plan : ranking.plans) ranking.serves.push_back(actions.serves().union_of(recipes[plan]));
+  for (const std::size_t plan : ranking.plans)
+    ranking.serves.push_back(actions.serves().union_of(recipes[plan]));
   return ranking;
 }
 
-/// Nothing if too few plans are known well.
-inline std::optional<Ranking> factor_plans(const Sample& sample, const Evidence& evidence, const LearnOptions& options) {
+/// Nothing if too few plans are known well, or their covers are hard to solve.
+inline std::optional<Ranking> factor_plans(const Sample& sample, const Evidence& evidence,
+                                           const LearnOptions& options) {
   const std::vector<std::size_t> trusted = trusted_plans(evidence);
   if (trusted.size() < 8) return std::nullopt;
-  BitRows covers{0, evidence.width()};
-  for (const std::size_t plan : trusted) covers.push_back(evidence.seen[plan]);
-  BitRows serves = ActionSearch{covers}.run(options.seed);
+  BitRows serves = ActionSearch{evidence, trusted_plans(evidence, 8)}.run(options.seed);
   add_whole_plans(serves, trusted, evidence);
 
   PricedActions actions = priced_by_size(serves);
+  if (!actions.tractable(evidence.people)) return std::nullopt;
   CostFit fit;
   for (int round = 0; round < 4; ++round) {
     require_running(options.stop);
     std::vector<Parts> recipes(sample.plans());
-    for (const std::size_t plan : trusted) recipes[plan] = actions.cover(evidence.seen[plan], evidence.seen[plan]);
+    for (const std::size_t plan : trusted)
+      recipes[plan] = actions.cover(evidence.seen[plan], evidence.seen[plan]);
     actions = fit_costs(actions, recipes, evidence, fit);
   }
   Ranking ranking = rank_recipes(actions, vote_recipes(actions, sample, evidence), evidence);

@@ -10,18 +10,26 @@
 
 namespace recourse::detail::learned {
 
-/// Finds the actions behind opaque plans: sets of needs whose unions are what the plans serve. This is Boolean
-/// matrix factorisation, done through the plans' holes, the needs that they do not serve. The holes of every plan
-/// that holds an action lie among that action's holes, which is most unlikely by chance.
+/// Finds the actions behind opaque plans: sets of needs whose unions are what the plans serve. This is
+/// Boolean matrix factorisation, done through the plans' holes, the needs that they do not serve. The holes
+/// of every plan that holds an action lie among that action's holes, which is most unlikely by chance.
 ///
 /// Each round starts a two-part mixture from each of some plans ("holds the action" or not), and fits it by
-/// expectation-maximisation. A candidate is kept if it shortens the description of the plans by more than its own.
-/// Later rounds look only at the needs that known actions leave open, where rarer actions stand out.
+/// expectation-maximisation. A candidate is kept if it shortens the description of the plans by more than its
+/// own. Later rounds look only at the needs that known actions leave open, where rarer actions stand out.
 class ActionSearch {
  public:
-  /// `plans` are the covers of plans with enough takers to be trusted.
-  explicit ActionSearch(BitRows plans) : plans_{std::move(plans)}, actions_{0, plans_.width()} {
-    for (std::size_t n = 1; n <= plans_.width(); ++n) log_factorial_.push_back(log_factorial_.back() + std::log(n));
+  /// Looks at these plans only, which should have enough takers to show most of what they serve.
+  ActionSearch(const Evidence& evidence, const std::vector<std::size_t>& plans)
+      : plans_{0, evidence.width()}, actions_{0, evidence.width()} {
+    for (const std::size_t plan : plans) {
+      const double overlooked = evidence.overlooked(plan);
+      plans_.push_back(evidence.seen[plan]);
+      surprise_.push_back(std::clamp(std::log(real(evidence.width()) / (overlooked + 1e-9)), 1.0, 12.0));
+      slack_.push_back(static_cast<std::size_t>(overlooked / 2 + 2 * std::sqrt(overlooked) + 0.7));
+    }
+    for (std::size_t n = 1; n <= plans_.width(); ++n)
+      log_factorial_.push_back(log_factorial_.back() + std::log(n));
     everything_ = plans_.union_of(first_numbers(plans_.size()));
   }
 
@@ -30,7 +38,8 @@ class ActionSearch {
     constexpr int patience = 4;
     Random random{seed};
     explain();
-    for (int round = 0, idle = 0; round < most_rounds && idle < patience && actions_.size() < most_actions; ++round) {
+    for (int round = 0, idle = 0; round < most_rounds && idle < patience && actions_.size() < most_actions;
+         ++round) {
       const double before = description();
       adopt(candidates(random));
       polish();
@@ -46,19 +55,28 @@ class ActionSearch {
 
   [[nodiscard]] double action_price() const { return 0.6 * real(ones(everything_)); }
 
-  /// Nats to say which of the needs left open by `known` are the plan's holes.
-  [[nodiscard]] double length(std::size_t plan, Bits known) const {
-    const std::size_t holes = outside(everything_, plans_[plan]);
-    const std::size_t rest = outside(plans_[plan], known);
-    return log_factorial_[holes + rest] - log_factorial_[holes] - log_factorial_[rest];
+  /// Nats to describe a plan that serves `known` and `more`: which of the needs left open are its holes, and
+  /// that no taker had some that it serves.
+  [[nodiscard]] double length(std::size_t plan, Bits known, Bits more) const {
+    std::size_t holes = 0;
+    std::size_t rest = 0;
+    std::size_t unseen = 0;
+    for (std::size_t i = 0; i < known.size(); ++i) {
+      const Word served = known[i] | more[i];
+      holes += ones(everything_[i] & ~served & ~plans_[plan][i]);
+      rest += ones(plans_[plan][i] & ~served);
+      unseen += ones(served & ~plans_[plan][i]);
+    }
+    return log_factorial_[holes + rest] - log_factorial_[holes] - log_factorial_[rest] +
+           surprise_[plan] * real(unseen);
   }
+
+  [[nodiscard]] double length(std::size_t plan, Bits known) const { return length(plan, known, known); }
 
   /// What the plan's description would gain from an action.
   [[nodiscard]] double gain(std::size_t plan, Bits known, Bits action) const {
-    if (!inside(action, plans_[plan])) return 0;
-    std::vector<Word> both(known.begin(), known.end());
-    unite(both, action);
-    return std::max(0.0, length(plan, known) - length(plan, both) - mention);
+    if (outside(action, plans_[plan]) > slack_[plan]) return 0;
+    return std::max(0.0, length(plan, known) - length(plan, known, action) - mention);
   }
 
   [[nodiscard]] double description() const {
@@ -97,7 +115,7 @@ class ActionSearch {
     for (nn::Index row = 0; row < holes.rows(); ++row) {
       const std::size_t plan = open[static_cast<std::size_t>(row)];
       for_each_bit(everything_, [&](std::size_t need) {
-        holes(row, signed_size(need)) = has(plans_[plan], need) ? 0 : 1;
+        holes(row, signed_size(need)) = has(plans_[plan], need) || has(known_[plan], need) ? 0 : 1;
         unknown(row, signed_size(need)) = has(known_[plan], need) ? 0 : 1;
       });
     }
@@ -112,8 +130,8 @@ class ActionSearch {
     return found;
   }
 
-  /// A column for each of the first plans: how likely each plan is to share an action with it. A member draws its
-  /// holes from its open needs in proportion to `tilt` times their usual rate.
+  /// A column for each of the first plans: how likely each plan is to share an action with it. A member draws
+  /// its holes from its open needs in proportion to `tilt` times their usual rate.
   static nn::Matrix fit_mixtures(const nn::Matrix& holes, const nn::Matrix& unknown) {
     constexpr int iterations = 20;
     constexpr float smoothing = 0.3F;
@@ -122,7 +140,8 @@ class ActionSearch {
     const Eigen::ArrayXf rate = (holes.colwise().sum().array() + 1) / (unknown.colwise().sum().array() + 2);
     nn::Matrix usual = unknown * rate.matrix().asDiagonal();
     usual.array().colwise() /= usual.rowwise().sum().array().eval();
-    nn::Matrix tilt = (1 + 2 * holes.topRows(columns).array() - 0.5F * unknown.topRows(columns).array()).transpose();
+    nn::Matrix tilt =
+        (1 + 2 * holes.topRows(columns).array() - 0.5F * unknown.topRows(columns).array()).transpose();
     nn::Matrix members;
     for (int iteration = 0; iteration < iterations; ++iteration) {
       const nn::Matrix mean = usual * tilt;
@@ -138,16 +157,20 @@ class ActionSearch {
     return members;
   }
 
+  /// The needs that these plans all serve, but for what chance would overlook.
   [[nodiscard]] std::vector<Word> common_to(const std::vector<std::size_t>& group) const {
-    std::vector<Word> common = everything_;
-    for (const std::size_t plan : group) {
-      for (std::size_t i = 0; i < common.size(); ++i) common[i] &= plans_[plan][i];
-    }
+    std::vector<Word> common = plans_.empty_row();
+    for_each_bit(everything_, [&](std::size_t need) {
+      double against = 0;
+      for (const std::size_t plan : group) against += has(plans_[plan], need) ? 0 : surprise_[plan];
+      if (against < 0.4 * real(group.size())) set_bit(common, need);
+    });
     return common;
   }
 
   /// The gain from an action, over the plans in `near`, with `known` served already.
-  [[nodiscard]] double total_gain(Bits action, const BitRows& known, const std::vector<std::size_t>& near) const {
+  [[nodiscard]] double total_gain(Bits action, const BitRows& known,
+                                  const std::vector<std::size_t>& near) const {
     double total = 0;
     for (const std::size_t plan : near) total += gain(plan, known[plan], action);
     return total;
@@ -159,7 +182,7 @@ class ActionSearch {
     double best = 0;
     for (int step = 0; step < most_steps; ++step) {
       std::vector<std::size_t> near = first_numbers(plans_.size());
-      std::erase_if(near, [&](std::size_t plan) { return outside(action, plans_[plan]) > 1; });
+      std::erase_if(near, [&](std::size_t plan) { return outside(action, plans_[plan]) > slack_[plan] + 1; });
       best = total_gain(action, known, near);
       const auto flip = [&](std::size_t need) { action[need / 64] ^= Word{1} << (need % 64); };
       std::pair<double, std::size_t> move{best + 1e-6, plans_.width()};
@@ -193,7 +216,8 @@ class ActionSearch {
   void polish() {
     for (std::size_t action = 0; action < actions_.size(); ++action) {
       for (std::size_t plan = 0; plan < plans_.size(); ++plan) {
-        if (std::erase(held_[plan], action) > 0) std::ranges::copy(actions_.union_of(held_[plan]), known_[plan].begin());
+        if (std::erase(held_[plan], action) > 0)
+          std::ranges::copy(actions_.union_of(held_[plan]), known_[plan].begin());
       }
       if (climb(actions_[action], known_) < action_price()) std::ranges::fill(actions_[action], 0);
       for (std::size_t plan = 0; plan < plans_.size(); ++plan) {
@@ -211,6 +235,8 @@ class ActionSearch {
   }
 
   BitRows plans_;
+  std::vector<double> surprise_;    ///< Per plan: nats for each served need that no taker had.
+  std::vector<std::size_t> slack_;  ///< Per plan: more such needs than this are not worth weighing.
   BitRows actions_;
   BitRows known_;            ///< Per plan: what its actions serve.
   std::vector<Parts> held_;  ///< Per plan: its actions.

@@ -11,14 +11,14 @@
 
 namespace recourse::detail::learned {
 
-/// Reads a person as a set of needs, each of which a plan either serves or does not: a binary feature that they
-/// lack, a number on the bad side of a cut, a level of a category, a missing value.
+/// Reads a person as a set of needs, each of which a plan either serves or does not: a binary feature that
+/// they lack, a number on the bad side of a cut, a level of a category, a missing value.
 class Needs {
  public:
   static constexpr std::size_t most_needs = 4096;
 
-  /// Which side of a feature is the bad one is read from the history: plans shun the people on that side of the
-  /// features that they cannot mend. A feature goes with the majority unless its own evidence is strong.
+  /// Which side of a feature is the bad one is read from the history: plans shun the people on that side of
+  /// the features that they cannot mend. A feature goes with the majority unless its own evidence is strong.
   explicit Needs(const Sample& sample) {
     const std::size_t features = sample.history.features.size();
     std::vector<std::vector<double>> cuts(features);
@@ -62,7 +62,8 @@ class Needs {
   }
 
   Needs(BinaryReader& in, std::size_t features) : needs_(in.count(24)) {
-    for (Need& need : needs_) need = {read_below(in, features), static_cast<Test>(in.integer(0, 3)), in.real()};
+    for (Need& need : needs_)
+      need = {read_below(in, features), static_cast<Test>(in.integer(0, 3)), in.real()};
   }
 
  private:
@@ -123,9 +124,11 @@ class Needs {
 
   void add_levels(const History& history, std::size_t feature) {
     if (history.features[feature].type == Type::category) {
-      for (const double level : common_levels(history, feature)) needs_.push_back({feature, Test::level, level});
+      for (const double level : common_levels(history, feature))
+        needs_.push_back({feature, Test::level, level});
     }
-    if (std::ranges::any_of(history.people, [&](const auto& person) { return is_missing(person[feature]); })) {
+    if (std::ranges::any_of(history.people,
+                            [&](const auto& person) { return is_missing(person[feature]); })) {
       needs_.push_back({feature, Test::absent});
     }
   }

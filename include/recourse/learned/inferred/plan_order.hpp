@@ -22,9 +22,9 @@ inline std::vector<std::size_t> affordable_plans(const Evidence& evidence) {
   return evidence.commonest(std::clamp<std::size_t>(most_comparisons / each, 100, 30'000));
 }
 
-/// Where two plans would both serve someone, the one given is the cheaper. So the cheapest plan was given to all
-/// whom it serves, the next to all the rest whom it serves, and so on. This takes, again and again, the plan that
-/// comes nearest to that. O(people x plans).
+/// Where two plans would both serve someone, the one given is the cheaper. So the cheapest plan was given to
+/// all whom it serves, the next to all the rest whom it serves, and so on. This takes, again and again, the
+/// plan that comes nearest to that. O(people x plans).
 inline Ranking order_plans(const Evidence& evidence) {
   struct Open {
     std::size_t plan;
@@ -49,7 +49,8 @@ inline Ranking order_plans(const Evidence& evidence) {
 
   Ranking ranking{.serves = BitRows{0, evidence.width()}};
   while (!open.empty()) {
-    const auto next = std::ranges::max_element(open, {}, [](const Open& a) { return a.given / (a.served + 1e-4); });
+    const auto next =
+        std::ranges::max_element(open, {}, [](const Open& a) { return a.given / (a.served + 1e-4); });
     const Bits serves = evidence.seen[next->plan];
     ranking.plans.push_back(next->plan);
     ranking.serves.push_back(serves);

@@ -17,8 +17,9 @@ struct Segment {
   double takers = 0;  ///< Those of the people who were given the plan.
 };
 
-/// Cuts a line into the segments that mislabel the fewest people, where each cut counts as `cut_price` people.
-/// Viterbi's algorithm; as only the best path so far can be switched from, it takes O(n log n) for any number of plans.
+/// Cuts a line into the segments that mislabel the fewest people, where each cut counts as `cut_price`
+/// people. Viterbi's algorithm; as only the best path so far can be switched from, it takes O(n log n) for
+/// any number of plans.
 inline std::vector<Segment> cut_line(std::span<const double> places, std::span<const std::size_t> labels,
                                      std::size_t plans, double cut_price) {
   struct Path {
@@ -42,9 +43,11 @@ inline std::vector<Segment> cut_line(std::span<const double> places, std::span<c
 
   std::vector<Segment> segments;
   for (std::size_t end = order.size(); end > 0; end = best[end].start) {
-    Segment& segment = segments.emplace_back(Segment{.plan = best[end].plan, .people = real(end - best[end].start)});
+    Segment& segment =
+        segments.emplace_back(Segment{.plan = best[end].plan, .people = real(end - best[end].start)});
     if (end < order.size()) segment.end = (places[order[end - 1]] + places[order[end]]) / 2;
-    for (std::size_t at = best[end].start; at < end; ++at) segment.takers += labels[order[at]] == segment.plan ? 1 : 0;
+    for (std::size_t at = best[end].start; at < end; ++at)
+      segment.takers += labels[order[at]] == segment.plan ? 1 : 0;
   }
   std::ranges::reverse(segments);
   return segments;

@@ -1,0 +1,102 @@
+#pragma once
+
+// The histories of the paper's experiments, by name.
+
+#include <cstdint>
+#include <cstdlib>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "recourse/io/actions_file.hpp"
+#include "recourse/learned/synthetic.hpp"
+#include "recourse/model/fit_logistic.hpp"
+
+namespace tables {
+
+using namespace recourse;
+using detail::learned::World;
+
+using Names = std::vector<std::string>;
+using Rows = std::vector<std::vector<double>>;
+
+inline Rows read_columns(const std::string& path, const Names& columns) {
+  return io::People{path, Schema{columns, {}}}.read_all();
+}
+
+inline World solved_world(const Problem& problem, const Rows& people) {
+  World world{{.kind = PlanKind::named, .actions = problem.catalog()}, {problem}};
+  for (std::size_t i = 0; i < problem.schema().size(); ++i)
+    world.history.features.push_back(problem.schema()[i]);
+  const Exact solver{problem};
+  for (const auto& person : people) detail::learned::add_solved(world.history, solver, person);
+  return world;
+}
+
+/// NHANES people under a logistic model fitted to them all, who may add or remove foods: by price for BMI,
+/// and by calories for the waist-to-hip ratio (section 4.1).
+inline World nutrition(const std::string& data, bool bmi) {
+  Names features{"RIAGENDR", "RIDAGEYR", "RIDRETH1"};
+  for (const std::string nutrient :
+       {"PROT", "CARB", "FIBE", "CALC", "IRON", "MAGN", "PHOS", "POTA", "SODI", "ZINC",
+        "COPP", "SELE", "VC",   "NIAC", "VB6",  "FOLA", "VB12", "SFAT", "MFAT", "PFAT"}) {
+    if (!bmi || nutrient != "FOLA") features.push_back("DR1T" + nutrient);
+  }
+  const std::string path = data + (bmi ? "/nhanes/nhanes_bmi.csv" : "/nhanes/nhanes_whr.csv");
+  const Rows people = read_columns(path, features);
+  Eigen::MatrixXd rows(people.size(), features.size());
+  for (Eigen::Index row = 0; const auto& person : people) {
+    rows.row(row++) = Eigen::Map<const Eigen::RowVectorXd>{person.data(), rows.cols()};
+  }
+  std::vector<double> healthy;
+  for (const auto& label : read_columns(path, {bmi ? "healthy_bmi" : "healthy_whr"}))
+    healthy.push_back(label[0]);
+  const Schema schema{features, {}};
+  const io::ActionsFile foods{
+      data + "/foods/fndds_2017_2018_priced.csv",
+      schema,
+      {.name = "description", .cost = bmi ? "price_100gm" : "DR1TKCAL", .is_signed = true}};
+  return solved_world(Problem{fit_logistic(features, rows, healthy), foods.catalog(schema)}, people);
+}
+
+/// The distinct at-risk people of BRFSS, with 100 made-up actions (B.1.3).
+inline World brfss(const std::string& data, std::uint64_t seed) {
+  using namespace detail::learned;
+  const std::string path = data + "/brfss/brfss_16_binary.csv";
+  const Names features = io::CsvFile{path, {}}.columns();
+  detail::Random random{seed};
+  const std::vector<double> prices = random_prices(features.size(), random);
+  return solved_world(checklist(features, random_actions(features, prices, "a", 100, 0.5, random)),
+                      read_columns(path, features));
+}
+
+inline detail::learned::SyntheticOptions synthetic_options(const std::string& name, std::uint64_t seed) {
+  detail::learned::SyntheticOptions options{.seed = seed};
+  const std::vector<detail::learned::SyntheticGroup> satisfiability{
+      {"First10", 0, 10}, {"First5", 0, 5}, {"Last10", 10, 10}, {"Last5", 15, 5}, {"Mid5", 7, 5}};
+  for (const auto& group : satisfiability) {
+    if (name == group.name) options.groups = {group};
+  }
+  if (name == "mixture") options.groups = satisfiability;
+  if (name == "manual" || name == "probabilistic") options.groups.clear();
+  for (int i = 0; i < 5; ++i) {
+    if (name == "manual") options.groups.push_back({.name = detail::text("group ", i), .access = 0.5});
+    if (name == "probabilistic")
+      options.groups.push_back({.name = detail::text("group ", i), .own_grants = 0.4 + 0.1 * i});
+  }
+  if (name == "50") options.features = 50;
+  if (name == "100") options.features = 100;
+  if (name == "tiny") options = {.features = 10, .actions = 15, .draws = 3000, .seed = seed};
+  return options;
+}
+
+/// Nothing for real data, if RECOURSE_DATA_DIR is not set.
+inline std::optional<World> make_world(const std::string& name, std::uint64_t seed) {
+  if (name != "BMI" && name != "WHR" && name != "BRFSS") return synthesise(synthetic_options(name, seed));
+  const char* const root = std::getenv("RECOURSE_DATA_DIR");
+  if (root == nullptr) return std::nullopt;
+  const std::string data = std::string{root} + "/data";
+  return name == "BRFSS" ? brfss(data, seed) : nutrition(data, name == "BMI");
+}
+
+}  // namespace tables

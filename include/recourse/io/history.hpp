@@ -1,0 +1,277 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "recourse/io/actions_file.hpp"
+#include "recourse/io/people.hpp"
+#include "recourse/learned/history.hpp"
+
+namespace recourse {
+namespace io {
+
+struct LoadedHistory {
+  History history;
+  std::vector<std::string> notes;  ///< What the user should be told, such as the features that were taken.
+};
+
+/// The schema of exactly these features, for reading people whom a generator is to answer.
+inline Schema schema_of(const std::vector<Feature>& features) {
+  std::vector<std::string> names;
+  Rules rules;
+  for (const Feature& feature : features) {
+    FeatureRules& own = rules.features[names.emplace_back(feature.name)];
+    own.type = feature.type;
+    const bool numeric = std::ranges::equal(feature.levels, feature.numbers, {}, {},
+                                            [](double number) { return detail::text(number); });
+    if (numeric) own.values.assign(feature.numbers.begin(), feature.numbers.end());
+    if (!numeric) own.values.assign(feature.levels.begin(), feature.levels.end());
+  }
+  return {names, rules};
+}
+
+}  // namespace io
+
+namespace detail::learned {
+
+/// Reads the values of some features from the records of a file.
+class FeatureColumns {
+ public:
+  /// Throws for a missing column. Borrows both arguments.
+  FeatureColumns(const io::CsvFile& file, const std::vector<Feature>& features)
+      : file_{file}, features_{features} {
+    for (const Feature& feature : features) columns_.push_back(file.column(feature.name));
+  }
+
+  /// Leaves the record's cells in `cells`.
+  [[nodiscard]] std::vector<double> read(const io::Record& record, io::Cells& cells) const {
+    file_.split(record, cells);
+    std::vector<double> values(features_.size());
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      file_.at(record, columns_[i], [&] {
+        values[i] = cell_value(file_, features_[i], cells[columns_[i]]);
+        require_value(features_[i], values[i]);
+      });
+    }
+    return values;
+  }
+
+ private:
+  const io::CsvFile& file_;
+  const std::vector<Feature>& features_;
+  std::vector<std::size_t> columns_;
+};
+
+/// What the cells of a column look like.
+struct ColumnProfile {
+  static constexpr std::size_t most_levels = 1000;
+
+  std::string name;
+  std::size_t column = 0;
+  std::size_t numbers = 0;
+  std::size_t words = 0;
+  bool binary = true;
+  bool answers = false;  ///< Has a yes or no in words, beside which "maybe" is a level.
+  Names levels;          ///< Stops growing just past the limit.
+
+  void add(std::string_view cell) {
+    if (is_blank(cell)) return;
+    const bool truth = is_one_of(cell, {"0", "1", "true", "false", "yes", "no"});
+    const std::optional<double> number = truth ? 1 : to_local_number(cell);
+    ++(number ? numbers : words);
+    answers = answers || (truth && cell.size() > 1);
+    binary = binary && (number == 0 || number == 1);
+    if (levels.list().size() <= most_levels) levels.add(unguarded(cell));
+  }
+
+  /// A few words among many numbers are slips, which are refused rather than made into levels.
+  [[nodiscard]] bool textual() const { return words > (answers ? 0 : numbers / 10); }
+
+  [[nodiscard]] bool names_rows() const {
+    return levels.list().size() > most_levels || (levels.list().size() == numbers + words && words >= 20);
+  }
+};
+
+/// A history file, held in memory since the types of its columns are known only at the end.
+class HistoryFile {
+ public:
+  HistoryFile(const std::string& path, std::vector<std::string> expected)
+      : file_{path, with_plan(std::move(expected))} {
+    plan_ = file_.column("plan");
+    io::Cells cells;
+    for (io::Record record; file_.next(record);) {
+      file_.split(record, cells);
+      if (cells[plan_].empty()) {
+        ++planless_;
+      } else {
+        records_.push_back(record);
+      }
+    }
+    if (records_.empty()) fail(file_.name(), ": the history is empty: no row has a plan");
+  }
+
+  [[nodiscard]] std::vector<Feature> features(const io::RulesFile& rules,
+                                              std::vector<std::string>& notes) const {
+    check_mentions(rules);
+    std::vector<std::string> names;
+    Rules types;
+    for (const ColumnProfile& profile : profiles(rules)) {
+      const auto found = rules.rules.features.find(profile.name);
+      const FeatureRules own =
+          type_of(profile, found == rules.rules.features.end() ? FeatureRules{} : found->second,
+                  rules.rules.defaults);
+      if (own.type == Type::category && own.values.empty() && own.codes.empty()) {
+        notes.push_back(
+            text("leaving out '", profile.name, "', ",
+                 profile.levels.list().empty() ? "which is empty" : "whose text tells the rows apart"));
+      } else {
+        types.features[names.emplace_back(profile.name)] = own;
+      }
+    }
+    if (names.empty()) fail(file_.name(), ": there is no column of features beside the plan");
+    std::string listed;
+    std::vector<Feature> all;
+    for (const std::string& name : names) {
+      all.push_back(Schema{{name}, Rules{.features = {{name, types.features[name]}}}}[0]);
+      const Type type = all.back().type;
+      append_all(listed, listed.empty() ? "" : ", ", name, type == Type::category ? " (category)" : "");
+    }
+    notes.push_back("features: " + listed);
+    return all;
+  }
+
+  /// Fills in the people and plans.
+  void read(History& history, std::vector<std::string>& notes) const {
+    const FeatureColumns columns{file_, history.features};
+    Names actions;
+    for (const NamedAction& action : history.actions) actions.add(action.name);
+    io::Cells cells;
+    for (const io::Record& record : records_) {
+      history.people.push_back(columns.read(record, cells));
+      const std::string& plan = history.plans.emplace_back(unguarded(cells[plan_]));
+      if (history.kind != PlanKind::id) file_.at(record, plan_, [&] { require_actions(plan, actions); });
+    }
+    if (planless_ > 0) notes.push_back(text(file_.name(), ": leaving out rows with no plan: ", planless_));
+  }
+
+ private:
+  static std::vector<std::string> with_plan(std::vector<std::string> names) {
+    names.emplace_back("plan");
+    return names;
+  }
+
+  void check_mentions(const io::RulesFile& rules) const {
+    Names made;
+    for (const auto& encodings : {rules.rules.one_hot, rules.rules.thermometer}) {
+      for (const Encoding& encoding : encodings) made.add(encoding.name);
+    }
+    for (const auto& [name, feature] : rules.rules.features) {
+      if (!feature.sum.empty() || feature.ratio) made.add(name);
+    }
+    for (const auto& [feature, origin] : rules.mentions) {
+      if (made.find(feature) || file_.find(feature)) continue;
+      fail(origin, ": ", file_.name(), " has no feature '", feature, "'", suggest(feature, file_.columns()));
+    }
+  }
+
+  /// `[model] features`, else every column that has a name and no other use.
+  [[nodiscard]] std::vector<std::string> feature_names(const io::RulesFile& rules) const {
+    Names names;
+    for (const std::string& name : rules.features) {
+      const std::string category = name.substr(0, name.find('='));
+      names.add(!file_.find(name) && file_.find(category) ? category : name);
+    }
+    if (!rules.features.empty()) return names.list();
+    std::vector<std::string> columns = file_.columns();
+    columns[plan_].clear();
+    if (!rules.id.empty()) columns[file_.column(rules.id)].clear();
+    std::vector<std::string> others{"id", rules.person.withheld, rules.person.frozen, rules.person.prices};
+    for (const auto& bounds : {rules.person.min, rules.person.max}) {
+      for (const auto& entry : bounds) others.push_back(entry.second);
+    }
+    for (const std::string& name : others) {
+      if (const auto column = file_.find(name)) columns[*column].clear();
+    }
+    for (const auto& entry : rules.rules.features) {  // the rules' spelling of a name wins
+      if (const auto column = file_.find(entry.first); column && !columns[*column].empty())
+        columns[*column] = entry.first;
+    }
+    std::erase(columns, "");
+    return columns;
+  }
+
+  [[nodiscard]] std::vector<ColumnProfile> profiles(const io::RulesFile& rules) const {
+    std::vector<ColumnProfile> all;
+    for (const std::string& name : feature_names(rules)) all.push_back({name, file_.column(name)});
+    io::Cells cells;
+    for (const io::Record& record : records_) {
+      file_.split(record, cells);
+      for (ColumnProfile& profile : all) profile.add(cells[profile.column]);
+    }
+    return all;
+  }
+
+  /// What the rules declare, and for the rest what the cells show. A category with no values is to be left
+  /// out.
+  static FeatureRules type_of(const ColumnProfile& profile, const FeatureRules& declared,
+                              const FeatureRules& defaults) {
+    FeatureRules own{
+        .type = declared.type, .values = declared.values, .codes = declared.codes, .origin = declared.origin};
+    if (!own.values.empty() || !own.codes.empty()) {
+      if (!own.type) own.type = defaults.type == Type::ordinal ? Type::ordinal : Type::category;
+      return own;
+    }
+    if (!own.type) own.type = defaults.type;
+    if (!own.type) own.type = profile.textual() ? Type::category : profile.binary ? Type::binary : Type::real;
+    if (own.type == Type::category || own.type == Type::ordinal) own.values = defaults.values;
+    if (own.type == Type::category && own.values.empty() && !profile.names_rows()) {
+      own.values.assign(profile.levels.list().begin(), profile.levels.list().end());
+    }
+    return own;
+  }
+
+  io::CsvFile file_;
+  std::size_t plan_ = 0;
+  std::vector<io::Record> records_;
+  std::size_t planless_ = 0;
+};
+
+}  // namespace detail::learned
+
+namespace io {
+
+/// Reads a CSV file of features and a `plan` column, as docs/learning.md describes it. Rows with no plan are
+/// left out. `actions` is the path of an actions file, or empty. Throws at the first bad row.
+inline LoadedHistory read_history(const std::string& path, PlanKind kind, const RulesFile& rules = {},
+                                  const std::string& actions = {}) {
+  const detail::learned::HistoryFile file{path, rules.features};
+  LoadedHistory loaded{{.kind = kind}};
+  History& history = loaded.history;
+  history.features = file.features(rules, loaded.notes);
+  if (!actions.empty()) {
+    const Schema schema = schema_of(history.features);
+    const ActionsFile catalog{actions, schema, rules.catalog, false};
+    history.actions = catalog.catalog(schema);
+    if (std::string note = catalog.ignored(schema); !note.empty()) loaded.notes.push_back(std::move(note));
+  }
+  file.read(history, loaded.notes);
+  return loaded;
+}
+
+/// Reads a history with the features of another, or of a generator, to evaluate on.
+inline LoadedHistory read_history(const std::string& path, PlanKind kind,
+                                  const std::vector<Feature>& features) {
+  std::vector<std::string> names;
+  names.reserve(features.size());
+  for (const Feature& feature : features) names.push_back(feature.name);
+  LoadedHistory loaded{{.kind = kind, .features = features}};
+  detail::learned::HistoryFile{path, names}.read(loaded.history, loaded.notes);
+  return loaded;
+}
+
+}  // namespace io
+}  // namespace recourse
