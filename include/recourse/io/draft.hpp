@@ -142,6 +142,7 @@ inline void draft_feature(std::string& out, const Survey& survey) {
   if (!survey.category) return draft_number(out, survey);
   out += "type = \"category\"   # if the values have an order: \"ordinal\", and list them lowest first\n";
   std::vector<std::string> names;
+  names.reserve(survey.levels.size());
   for (const auto& level : survey.levels) names.push_back(level.second);
   std::vector<Value> values{names.begin(), names.end()};
   if (survey.coded) {

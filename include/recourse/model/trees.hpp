@@ -58,7 +58,8 @@ inline TreeForm validated(TreeForm form, std::size_t features) {
   for (std::size_t t = 0; t < form.trees.size(); ++t) {
     const Tree& tree = form.trees[t];
     if (tree.output >= form.base.size()) fail("tree ", t, " adds to an output that the model does not have");
-    if ((nodes += tree.nodes.size()) > max_tree_nodes) fail("the limit is ", max_tree_nodes, " nodes in all");
+    nodes += tree.nodes.size();
+    if (nodes > max_tree_nodes) fail("the limit is ", max_tree_nodes, " nodes in all");
     within({}, text("tree ", t), [&] { validate_tree(tree, features); });
   }
   for (const std::uint32_t feature : form.required) {

@@ -26,8 +26,8 @@ class Interpreter {
     for (const Port& input : graph_.inputs) add_input(input);
     for (const Node& node : graph_.nodes) {
       Symbol result = attempt(node);
-      if ((work_ += result.width() + (result.is<Units>() ? result.as<Units>().weights() / 32 : 0)) >
-          max_work) {
+      work_ += result.width() + (result.is<Units>() ? result.as<Units>().weights() / 32 : 0);
+      if (work_ > max_work) {
         fail("the graph is too large");
       }
       const bool labels = node.op.ends_with("Classifier") && node.outputs.size() == 2;

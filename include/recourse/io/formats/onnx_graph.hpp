@@ -224,7 +224,8 @@ class GraphReader {
     for (const double each : tensor.shape) size *= each < 0 ? missing : each;
     if (size != static_cast<double>(tensor.size()))
       fail("the constant ", excerpt(name), " does not fill its shape");
-    if ((numbers_ += tensor.size()) > max_numbers) fail("the limit is ", max_numbers, " weights");
+    numbers_ += tensor.size();
+    if (numbers_ > max_numbers) fail("the limit is ", max_numbers, " weights");
     return {std::move(name), std::move(tensor)};
   }
 

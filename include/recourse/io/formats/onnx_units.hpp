@@ -118,7 +118,8 @@ class Units {
           form.inputs.emplace_back(NetworkInput{.feature = column.feature, .fill = column.fill});
       for (const std::string& name : levels[column.feature].list())
         input.table.push_back(column.at_level(name));
-      if ((entries += input.table.size()) > max_weights) fail("it has too many categories");
+      entries += input.table.size();
+      if (entries > max_weights) fail("it has too many categories");
       if (column.kind == Column::Kind::encoded && !column.strict) input.unseen = column.otherwise;
       if (input.table.empty()) {
         if (column.truncated) fail("a cast from a real number to an integer is not supported");

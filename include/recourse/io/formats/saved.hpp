@@ -106,8 +106,8 @@ Tree gather_tree(std::size_t count, const Describe& describe) {
 class TreeList {
  public:
   void add(Tree tree, std::size_t output) {
-    if ((nodes_ += tree.nodes.size()) > max_tree_nodes)
-      fail("the limit is ", max_tree_nodes, " nodes in all");
+    nodes_ += tree.nodes.size();
+    if (nodes_ > max_tree_nodes) fail("the limit is ", max_tree_nodes, " nodes in all");
     tree.output = output;
     trees_.push_back(std::move(tree));
   }
