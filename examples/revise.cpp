@@ -1,0 +1,43 @@
+// The experiments of Joshi et al., "Towards Realistic Individual Recourse and Actionable Explanations in
+// Black-Box Decision Making Systems" (REVISE). docs/revise-results.md has the results. All but the first need
+// RECOURSE_DATA_DIR.
+//
+//   example_revise                                   a tiny run on made-up people
+//   example_revise credit                            the paper's Tables 1, 4, 6 and 9
+//   example_revise logistic [validation] [seed=N]    against the optimum, with the dial
+//   example_revise census [seed=N]                   German credit and Adult
+
+#include <cstdio>
+#include <exception>
+#include <functional>
+#include <map>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "revise/census.hpp"
+#include "revise/credit.hpp"
+#include "revise/logistic.hpp"
+#include "revise/tiny.hpp"
+
+int main(int argc, char** argv) {
+  // Each takes the arguments after its name, and returns the exit status.
+  const std::map<std::string, std::function<int(std::span<const std::string>)>> commands{
+      {"census", study::census},
+      {"credit", study::credit},
+      {"logistic", study::logistic},
+  };
+  try {
+    const std::vector<std::string> arguments(argv + 1, argv + argc);
+    if (arguments.empty()) return study::tiny();
+    const auto command = commands.find(arguments.front());
+    if (command != commands.end()) return command->second(std::span{arguments}.subspan(1));
+    std::fputs("the commands are:", stderr);
+    for (const auto& each : commands) std::fprintf(stderr, " %s", each.first.c_str());
+    std::fputs("\n", stderr);
+    return 2;
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "%s\n", error.what());
+    return 1;
+  }
+}
