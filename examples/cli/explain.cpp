@@ -7,6 +7,7 @@
 #include "output.hpp"
 #include "recourse/ilp/lp_format.hpp"
 #include "recourse/method/exact.hpp"
+#include "revise.hpp"
 
 #ifdef RECOURSE_HAS_GLPK
 #include "recourse/ilp/glpk.hpp"
@@ -32,7 +33,8 @@ struct ExplainOptions {
   bool no_diagnosis = false;
   std::string write_lp;
   std::optional<std::uint64_t> row;
-  std::string manifold;
+  std::optional<std::uint64_t> seed;
+  ReviseFlags revise;
   bool reasons = false;
 
   [[nodiscard]] bool ranked() const { return pareto || top > 1U; }
@@ -42,9 +44,12 @@ void validate(const ExplainOptions& options) {
   const auto refuse = [](bool wrong, const std::string& cause) {
     if (wrong) throw WrongCall{cause};
   };
-  refuse(options.method != "auto" && options.method != "exact",
-         "--method " + options.method + " is not supported; the methods are auto and exact");
-  refuse(!options.manifold.empty(), "--manifold is not supported");
+  const bool exact = options.method == "auto" || options.method == "exact";
+  refuse(!exact && options.method != "revise",
+         "--method " + options.method + " is not supported; the methods are auto, exact and revise");
+  options.revise.validate(options.method == "revise");
+  refuse(!exact && (options.solver != "auto" || options.pareto || options.row),
+         "--solver, --pareto and --write-lp are only for the exact method");
   refuse(options.reasons, "--reasons is not supported");
   refuse(options.top && (*options.top < 1 || *options.top > 1000), "--top is from 1 to 1000");
   refuse(options.time_limit > 1e9, "--time-limit is at most 1000000000 seconds");
@@ -91,6 +96,18 @@ io::Answer explain_one(const Exact& exact, const io::Person& person, const Expla
   return answer;
 }
 
+Answerer answerer(const Problem& problem, const ExplainOptions& options, bool diagnose) {
+  if (options.method == "revise") {
+    return [&options,
+            search = options.revise.prepare(problem, options.seed.value_or(0))](const io::Person& person) {
+      return io::Answer{search(person.values, request_for(person, options))};
+    };
+  }
+  return [&options, diagnose, exact = prepare(problem, options.solver)](const io::Person& person) {
+    return explain_one(exact, person, options, diagnose);
+  };
+}
+
 void write_program(const Exact& exact, io::People& people, const ExplainOptions& options, Output& output) {
   io::Person person;
   io::Cells cells;
@@ -109,16 +126,16 @@ void write_program(const Exact& exact, io::People& people, const ExplainOptions&
 
 int explain(const ExplainOptions& options) {
   validate(options);
-  Output output{options.row ? options.write_lp : options.printing.out, options.inputs.all()};
+  Output output{options.row ? options.write_lp : options.printing.out,
+                options.inputs.all({options.revise.manifold})};
   const io::RulesFile rules = options.inputs.read_rules();
   if (options.pareto && rules.catalog.second_cost.empty()) {
     detail::fail("--pareto needs a second cost: name its column in the rules, under [catalog] second_cost");
   }
   io::Loaded loaded = options.inputs.load(rules);
   const Problem& problem = loaded.problem;
-  const Exact exact = prepare(problem, options.solver);
   if (options.row) {
-    write_program(exact, loaded.people, options, output);
+    write_program(prepare(problem, options.solver), loaded.people, options, output);
     return 0;
   }
 
@@ -129,8 +146,7 @@ int explain(const ExplainOptions& options) {
   const io::ResultWriter writer{loaded.people, problem.catalog(), {format, advice, options.ranked()}};
   const bool diagnose = !options.no_diagnosis && (format == io::Format::text || format == io::Format::jsonl);
   const Tally tally =
-      answer_people(loaded.people, writer, options.printing, output,
-                    [&](const io::Person& person) { return explain_one(exact, person, options, diagnose); });
+      answer_people(loaded.people, writer, options.printing, output, answerer(problem, options, diagnose));
   output.commit();
   note(tally.summary());
   if (options.inputs.paths.actions.empty() && options.inputs.rules.empty()) {
@@ -148,7 +164,7 @@ Command explain_command() {
   options->printing.add_flags(command.flags);
   command.flags.insert(
       command.flags.end(),
-      {{"--method NAME", &options->method, "auto or exact"},
+      {{"--method NAME", &options->method, "auto, exact or revise"},
        {"--solver NAME",
         &options->solver,
         "auto is native, helped by HiGHS if built in",
@@ -161,8 +177,9 @@ Command explain_command() {
        {"--no-diagnosis", &options->no_diagnosis, "Do not work out why someone has no plan"},
        {"--write-lp FILE", &options->write_lp, "Write one person's integer program in LP format, and stop"},
        {"--row N", &options->row, "The person for --write-lp, from 0"},
-       {"--manifold FILE", &options->manifold},
+       {"--seed N", &options->seed, "For methods that draw random numbers. Default: 0"},
        {"--reasons", &options->reasons}});
+  options->revise.add_flags(command.flags);
   command.run = [options] { return explain(*options); };
   return command;
 }

@@ -13,6 +13,8 @@ Command explain_command();
 Command score_command();
 Command init_command();
 Command check_command();
+Command manifold_command();
+Command plausibility_command();
 Command learn_command();
 Command suggest_command();
 
@@ -24,6 +26,8 @@ std::vector<Command> commands() {
   all.push_back(score_command());
   all.push_back(init_command());
   all.push_back(check_command());
+  all.push_back(manifold_command());
+  all.push_back(plausibility_command());
   all.push_back(learn_command());
   all.push_back(suggest_command());
   return all;
