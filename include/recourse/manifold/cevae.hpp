@@ -1,0 +1,208 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <istream>
+#include <memory>
+#include <numeric>
+#include <ostream>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "recourse/manifold/cevae_training.hpp"
+
+namespace recourse {
+
+class Cevae;
+
+namespace detail {
+
+inline const CevaeNetworks& networks_of(const Cevae& cevae);
+
+inline bool is_treated(int treatment) {
+  if (treatment != 0 && treatment != 1) fail("the treatment is ", treatment, "; it must be 0 or 1");
+  return treatment == 1;
+}
+
+}  // namespace detail
+
+/// Louizos et al.'s causal effect variational autoencoder: a hidden confounder z gives rise to a person's
+/// attributes, their treatment and their outcome. Every network also reads the conditioned columns, and only
+/// the others are decoded. It is a `DensityManifold`; it is immutable, and copies share it.
+class Cevae {
+ public:
+  static Cevae train(std::vector<ManifoldColumn> columns, const Observations& data,
+                     const CevaeOptions& options = {}) {
+    Networks model = detail::untrained_cevae(std::move(columns), data, options);
+    const double loss = detail::fit_cevae(model, data, options);
+    return {std::move(model), loss};
+  }
+
+  [[nodiscard]] const std::vector<ManifoldColumn>& columns() const { return model_->heads.columns(); }
+  [[nodiscard]] Likelihood outcome() const { return model_->outcome.likelihood; }
+
+  /// The negative objective for a held-out person, in nats. Of two settings with the same data, share and
+  /// seed, prefer the lower.
+  [[nodiscard]] double validation_loss() const { return validation_loss_; }
+
+  /// E[y | x, do(treatment)] for each row: for a binary outcome, the probability of 1.
+  [[nodiscard]] std::vector<double> expected_outcomes(const nn::Matrix& rows, int treatment) const {
+    const bool treated = detail::is_treated(treatment);
+    std::vector<double> outcomes;
+    for_batches(rows, [&](const nn::Matrix&, nn::Var inputs) {
+      const nn::ConstView scores = model_->score(inputs, treated).value();
+      for (nn::Index i = 0; i < scores.rows(); ++i) {
+        outcomes.push_back(model_->binary() ? detail::sigmoid(scores(i, 0)) : scores(i, 0));
+      }
+    });
+    return outcomes;
+  }
+
+  /// E[y | x, do(1)] - E[y | x, do(0)] for each row.
+  [[nodiscard]] std::vector<double> effects(const nn::Matrix& rows) const {
+    std::vector<double> differences = expected_outcomes(rows, 1);
+    const std::vector<double> untreated = expected_outcomes(rows, 0);
+    for (std::size_t i = 0; i < untreated.size(); ++i) differences[i] -= untreated[i];
+    return differences;
+  }
+
+  [[nodiscard]] double average_effect(const nn::Matrix& rows) const {
+    if (rows.rows() == 0) detail::fail("an average effect needs at least one row");
+    const std::vector<double> each = effects(rows);
+    return std::accumulate(each.begin(), each.end(), 0.0) / static_cast<double>(each.size());
+  }
+
+  /// The posterior mean of z, for people whose own treatment and outcome are unknown.
+  [[nodiscard]] LatentCode encode(const nn::Matrix& rows) const {
+    detail::require_rows(columns(), rows);
+    const nn::Matrix inputs = model_->inputs(rows);
+    nn::Tape tape;
+    return {model_->average_posterior(tape.constant(inputs)).leftCols(model_->latent_size()), context(rows)};
+  }
+
+  /// The same where they are known.
+  [[nodiscard]] LatentCode encode(const Observations& data) const {
+    detail::require_rows(columns(), data.rows);
+    detail::require_observations(data, outcome());
+    std::vector<nn::Index> all(data.outcomes.size());
+    std::iota(all.begin(), all.end(), nn::Index{0});
+    nn::Tape tape;
+    const Networks::Batch batch = detail::CevaeData{*model_, data}.gather(tape, all);
+    const nn::Var both = model_->networks[Networks::encoder].logits(join(batch.inputs, batch.outcome_inputs));
+    return {detail::treated_half(both, batch.treatments).value().leftCols(model_->latent_size()),
+            context(data.rows)};
+  }
+
+  [[nodiscard]] nn::Var decode(nn::Var latent, nn::Var given) const {
+    const nn::Var parameters = model_->networks[Networks::decoder].logits(hidden(latent, given));
+    return model_->heads.expect(parameters,
+                                slice(given, model_->heads.input_count(true), model_->heads.copy_count()));
+  }
+
+  /// The y_do(t) of REVISE's Eq. 3, read from z itself: the log-odds of 1, or the mean of a real outcome.
+  [[nodiscard]] nn::Var outcome_score(nn::Var latent, nn::Var given, int treatment) const {
+    return model_->score_of_latent(hidden(latent, given), detail::is_treated(treatment));
+  }
+
+  /// An estimate of ln p(modelled values | conditioned ones): the importance weight of the encoding.
+  [[nodiscard]] std::vector<double> log_density(const nn::Matrix& rows) const {
+    const nn::Index size = model_->latent_size();
+    std::vector<double> densities;
+    for_batches(rows, [&](const nn::Matrix& part, nn::Var inputs) {
+      const nn::Matrix normal = model_->average_posterior(inputs);
+      const nn::Var code = join(slice(inputs.tape().constant(normal), 0, size), model_->conditions(inputs));
+      const nn::Var parameters = model_->networks[Networks::decoder].logits(code);
+      const nn::Var misfit = model_->heads.loss(parameters, inputs.tape().constant(part));
+      for (nn::Index i = 0; i < part.rows(); ++i) {
+        double& total = densities.emplace_back(-misfit.value()(i, 0));
+        for (nn::Index k = 0; k < size; ++k) {
+          total += (nn::detail::clip_log_variance(normal(i, size + k)) - normal(i, k) * normal(i, k)) / 2;
+        }
+      }
+    });
+    return densities;
+  }
+
+  /// Use a binary stream. The file holds weights, level names and column statistics, and no person's row.
+  void save(std::ostream& out) const {
+    detail::BinaryWriter writer;
+    model_->heads.save(writer);
+    const detail::Head& head = model_->outcome;
+    writer.integer(model_->binary());
+    for (const float number : {head.center, head.spread, head.least_variance}) writer.floats({&number, 1});
+    writer.real(validation_loss_);
+    writer.integer(model_->noise.rows());
+    writer.integer(model_->noise.cols());
+    writer.floats({model_->noise.data(), static_cast<std::size_t>(model_->noise.size())});
+    writer.write(out, format);
+    for (const nn::Network& network : model_->networks) network.save(out);
+  }
+
+  static Cevae load(std::istream& in) {
+    detail::BinaryReader reader{in, format};
+    detail::Heads heads{reader};
+    detail::Head head{reader.integer(0, 1) == 1 ? Likelihood::binary : Likelihood::real};
+    for (float* number : {&head.center, &head.spread, &head.least_variance}) reader.floats({number, 1});
+    reader.require(std::isfinite(head.center + head.spread + head.least_variance) && head.spread > 0 &&
+                       head.least_variance > 0,
+                   "the outcome's statistics are out of range");
+    const double loss = reader.real();
+    const auto draws = reader.integer<nn::Index>(2, detail::most_cevae_draws);
+    nn::Matrix noise(draws, reader.integer<nn::Index>(1, detail::most_cevae_latent));
+    reader.floats({noise.data(), static_cast<std::size_t>(noise.size())});
+    reader.require(noise.allFinite(), "a draw is not finite");
+    reader.finish();
+    Networks model{std::move(heads), head, std::move(noise)};
+    for (const auto& [inputs, outputs] : model.shapes()) {
+      const nn::Architecture& shape = model.networks.emplace_back(nn::Network::load(in)).architecture();
+      reader.require(shape.inputs == inputs && shape.outputs == outputs,
+                     "its networks do not fit its columns");
+    }
+    return {std::move(model), loss};
+  }
+
+ private:
+  using Networks = detail::CevaeNetworks;
+  friend const Networks& detail::networks_of(const Cevae& cevae);
+
+  static constexpr detail::BinaryFormat format{"CEVAE", "RCRS-CEV", 1};
+
+  Cevae(Networks model, double loss)
+      : model_{std::make_shared<const Networks>(std::move(model))}, validation_loss_{loss} {}
+
+  /// The conditioned columns as the networks read them, then as a decoded row has them.
+  [[nodiscard]] nn::Matrix context(const nn::Matrix& rows) const {
+    const detail::Heads& heads = model_->heads;
+    nn::Matrix both(rows.rows(), heads.input_count(true) + heads.copy_count());
+    both.leftCols(heads.input_count(true)) = heads.inputs(rows, true);
+    both.rightCols(heads.copy_count()) = heads.copies(rows);
+    return both;
+  }
+
+  [[nodiscard]] nn::Var hidden(nn::Var latent, nn::Var given) const {
+    return join(latent, slice(given, 0, model_->heads.input_count(true)));
+  }
+
+  /// Gives `use` a few rows at a time, and their inputs on a tape.
+  template <std::invocable<const nn::Matrix&, nn::Var> Use>
+  void for_batches(const nn::Matrix& rows, const Use& use) const {
+    const nn::Index batch = 2 * detail::most_cevae_draws / model_->noise.rows();
+    detail::require_rows(columns(), rows);
+    nn::Tape tape;
+    for (nn::Index first = 0; first < rows.rows(); first += batch) {
+      const nn::Matrix part = rows.middleRows(first, std::min(batch, rows.rows() - first));
+      const nn::Matrix inputs = model_->inputs(part);
+      tape.clear();
+      use(part, tape.constant(inputs));
+    }
+  }
+
+  std::shared_ptr<const Networks> model_;
+  double validation_loss_;
+};
+
+inline const detail::CevaeNetworks& detail::networks_of(const Cevae& cevae) { return *cevae.model_; }
+
+}  // namespace recourse

@@ -1,0 +1,194 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <initializer_list>
+#include <numeric>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "recourse/manifold/cevae_networks.hpp"
+#include "recourse/nn/minimize.hpp"
+
+namespace recourse {
+
+/// People, the treatment that each had, and what came of it.
+struct Observations {
+  nn::Matrix rows;              ///< A number per column, and NaN where one is missing.
+  std::vector<int> treatments;  ///< 0 or 1.
+  std::vector<double> outcomes;
+};
+
+struct CevaeOptions {
+  Likelihood outcome = Likelihood::binary;  ///< Or `real`.
+  nn::Index latent = 20;
+  std::vector<nn::Index> hidden = {64, 64};  ///< ELU layers of every network.
+  nn::Index draws = 8;             ///< Of z, for each of four guesses at a person's own t and y. Even.
+  double validation_share = 0.15;  ///< Held out to choose the best epochs; at most 4,096 rows.
+  /// For each of three runs: q(t | x), q(y | x, t), and the bound. 0 epochs means as many as make about 6,000
+  /// steps, and at most 300.
+  nn::TrainingOptions training = {.epochs = 0,
+                                  .batch_size = 100,
+                                  .learning_rate = 3e-3,
+                                  .schedule = nn::warm_cosine,
+                                  .penalty = {.l2 = 1e-3},
+                                  .patience = 20};
+};
+
+namespace detail {
+
+inline constexpr nn::Index most_cevae_latent = 4096;
+inline constexpr nn::Index most_cevae_draws = 1024;
+
+inline void require_observations(const Observations& data, Likelihood outcome) {
+  if (std::ssize(data.treatments) != data.rows.rows() || std::ssize(data.outcomes) != data.rows.rows()) {
+    fail("there are ", data.rows.rows(), " rows, ", data.treatments.size(), " treatments and ",
+         data.outcomes.size(), " outcomes; give one of each for every person");
+  }
+  for (std::size_t i = 0; i < data.outcomes.size(); ++i) {
+    const int t = data.treatments[i];
+    const double y = data.outcomes[i];
+    if (t != 0 && t != 1) fail("row ", i, ": the treatment is ", t, "; it must be 0 or 1");
+    if (!(std::abs(y) < 1e30))
+      fail("row ", i, ": the outcome is ", y, "; it must be known, and below 1e30 in size");
+    if (outcome == Likelihood::binary && y != 0 && y != 1) {
+      fail("row ", i, ": the outcome is ", y, "; it must be 0 or 1, unless the outcome's likelihood is real");
+    }
+  }
+}
+
+inline void validate(const CevaeOptions& options) {
+  if (options.outcome != Likelihood::binary && options.outcome != Likelihood::real) {
+    fail("the outcome's likelihood must be binary or real");
+  }
+  if (options.latent < 1 || options.latent > most_cevae_latent) {
+    fail("latent is ", options.latent, "; it must be from 1 to ", most_cevae_latent);
+  }
+  if (options.draws < 2 || options.draws > most_cevae_draws || options.draws % 2 != 0) {
+    fail("draws is ", options.draws, "; it must be even, and from 2 to ", most_cevae_draws);
+  }
+  nn::detail::require_share("validation_share", options.validation_share);
+}
+
+inline Head outcome_head(Likelihood likelihood, const std::vector<double>& outcomes) {
+  const auto count = static_cast<double>(outcomes.size());
+  const double mean = std::accumulate(outcomes.begin(), outcomes.end(), 0.0) / count;
+  double variance = 0;
+  for (const double y : outcomes) variance += (y - mean) * (y - mean) / count;
+  const double spread = likelihood == Likelihood::binary || variance < 1e-60 ? 0.5 : std::sqrt(variance);
+  return {likelihood, 0, static_cast<float>(mean), static_cast<float>(spread), 0.01F};
+}
+
+/// Draws in opposite pairs, with a variance of exactly 1 in each column, so that a few are enough.
+inline nn::Matrix balanced_noise(nn::Index draws, nn::Index latent, Random& random) {
+  nn::Matrix noise(draws, latent);
+  for (nn::Index k = 0; k < latent; ++k) {
+    float squares = 0;
+    for (nn::Index d = 0; d < draws; d += 2) {
+      noise(d, k) = static_cast<float>(random.normal());
+      noise(d + 1, k) = -noise(d, k);
+      squares += 2 * noise(d, k) * noise(d, k);
+    }
+    for (nn::Index d = 0; d < draws; ++d) noise(d, k) *= std::sqrt(static_cast<float>(draws) / squares);
+  }
+  return noise;
+}
+
+inline CevaeNetworks untrained_cevae(std::vector<ManifoldColumn> columns, const Observations& data,
+                                     const CevaeOptions& options) {
+  validate(options);
+  require_observations(data, options.outcome);
+  for (const int t : {0, 1}) {
+    if (std::ranges::count(data.treatments, t) == 0)
+      fail("no one had treatment ", t, ", so its effect cannot be learned");
+  }
+  Random random{options.training.seed};
+  CevaeNetworks model{Heads{std::move(columns), data.rows}, outcome_head(options.outcome, data.outcomes),
+                      balanced_noise(options.draws, options.latent, random)};
+  for (const auto& [inputs, outputs] : model.shapes()) {
+    model.networks.emplace_back(
+        nn::Architecture{inputs, options.hidden, outputs, nn::Output::linear, nn::Activation::elu},
+        random.bits());
+  }
+  return model;
+}
+
+/// Observations as the networks read them. They and the networks must outlive it.
+class CevaeData {
+ public:
+  CevaeData(const CevaeNetworks& model, const Observations& data)
+      : rows_{&data.rows}, inputs_{model.inputs(data.rows)}, labels_(data.rows.rows(), 3) {
+    for (std::size_t i = 0; i < data.outcomes.size(); ++i) {
+      const auto y = static_cast<float>(data.outcomes[i]);
+      const std::array label{static_cast<float>(data.treatments[i]), y, model.outcome.standardized(y)};
+      std::ranges::copy(label, row_of(labels_, static_cast<nn::Index>(i)).begin());
+    }
+  }
+
+  [[nodiscard]] CevaeNetworks::Batch gather(nn::Tape& tape, std::span<const nn::Index> chosen) const {
+    const nn::Var labels = tape.gather(labels_, chosen);
+    return {tape.gather(*rows_, chosen), tape.gather(inputs_, chosen), slice(labels, 0, 1),
+            slice(labels, 1, 1), slice(labels, 2, 1)};
+  }
+
+ private:
+  const nn::Matrix* rows_;
+  nn::Matrix inputs_;
+  nn::Matrix labels_;
+};
+
+/// The objective is the bound plus ln q(t | x) + ln q(y | x, t). Its three terms share no weights, so each is
+/// trained apart and keeps its own best epoch: the guesses overfit long before the bound stops improving. The
+/// divergence is brought in over the first tenth of the steps. Returns the negative objective on the held-out
+/// rows.
+inline double fit_cevae(CevaeNetworks& model, const Observations& observations, const CevaeOptions& options) {
+  using Networks = CevaeNetworks;
+  const CevaeData data{model, observations};
+  nn::TrainingOptions training = options.training;
+  std::vector<nn::Index> order(observations.outcomes.size());
+  std::iota(order.begin(), order.end(), nn::Index{0});
+  Random{training.seed}.shuffle(order);
+  const auto held = static_cast<std::size_t>(options.validation_share * static_cast<double>(order.size()));
+  const auto judged = std::span{order}.last(std::min<std::size_t>(held > 0 ? held : order.size(), 4096));
+  const nn::Index used = std::ssize(order) - (held > 0 ? std::ssize(judged) : 0);
+  const nn::Index batches = nn::detail::divide_up(used, std::clamp<nn::Index>(training.batch_size, 1, used));
+  if (training.epochs == 0) training.epochs = static_cast<int>(std::clamp<nn::Index>(6000 / batches, 1, 300));
+
+  const auto run = [&](std::initializer_list<Networks::Part> parts, const auto& loss) {
+    nn::Objective objective{.rows = used};
+    for (const Networks::Part part : parts) {
+      for (const nn::Parameter& parameter : model.networks[part].parameters())
+        objective.parameters.push_back(parameter);
+    }
+    float step = 0;
+    std::vector<nn::Index> chosen;
+    objective.loss = [&](nn::Tape& tape, std::span<const nn::Index> places, std::uint64_t seed) {
+      chosen.clear();
+      for (const nn::Index place : places) chosen.push_back(order[static_cast<std::size_t>(place)]);
+      const float done = ++step / static_cast<float>(batches * training.epochs);
+      return loss(data.gather(tape, chosen), seed, std::min(1.0F, 0.1F + 9 * done));
+    };
+    objective.validation = [&](nn::Tape& tape) -> double {
+      return *loss(data.gather(tape, judged), training.seed, 1.0F).value().data();
+    };
+    const nn::Progress best = nn::minimize(objective, training).best;
+    if (best.epoch == 0) fail("training was stopped before every network had had an epoch");
+    return best.validation;
+  };
+  double total = run({Networks::guess_treatment},
+                     [&](const auto& batch, auto...) { return model.treatment_guess_loss(batch); });
+  total += run({Networks::guess_outcome},
+               [&](const auto& batch, auto...) { return model.outcome_guess_loss(batch); });
+  return total + run({Networks::decoder, Networks::assignment, Networks::untreated, Networks::treated,
+                      Networks::encoder},
+                     [&](const auto& batch, std::uint64_t seed, float weight) {
+                       return model.bound_loss(batch, seed, weight);
+                     });
+}
+
+}  // namespace detail
+}  // namespace recourse
