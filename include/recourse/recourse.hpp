@@ -7,6 +7,7 @@
 #include "recourse/core/check.hpp"
 #include "recourse/ilp/lp_format.hpp"
 #include "recourse/method/exact.hpp"
+#include "recourse/method/search.hpp"
 #include "recourse/model/dense.hpp"
 #include "recourse/model/fit_logistic.hpp"
 #include "recourse/model/linear.hpp"

@@ -1,0 +1,174 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <map>
+#include <tuple>
+#include <utility>
+#include <vector>
+
+#include "recourse/core/random.hpp"
+#include "recourse/method/detail/search_dials.hpp"
+
+namespace recourse::detail {
+
+/// A lawful setting, and what the model made of it.
+struct Trial {
+  Setting setting;
+  double cost = 0;
+  double score = missing;
+};
+
+/// Proposes settings that cost at most a cap, by varying the best plan and promising refusals. Refusals
+/// compete only within a niche (the dearest move, the number of parts, and the cost to within a factor
+/// of 1.4), so that one good move does not crowd out the rest. A yes-or-no model has no promising refusals.
+class Breeder {
+ public:
+  Breeder(const Dials& dials, Random& random, double score_before)
+      : dials_{dials}, random_{random}, score_before_{score_before}, leans_(dials.size()) {}
+
+  void remember(Trial trial) {
+    if (!std::isfinite(trial.score)) return;
+    if (trial.setting.size() == 1) {
+      Lean& lean = leans_[trial.setting[0].dial];
+      const double gain = trial.score - score_before_;
+      if (gain > lean.gain) lean = {gain, trial.setting[0].count};
+    }
+    const auto [entry, added] = niches_.try_emplace(niche_of(trial), pool_.size());
+    if (added) return pool_.push_back(std::move(trial));
+    Trial& held = pool_[entry->second];
+    if (std::pair{trial.score, -trial.cost} > std::pair{held.score, -held.cost}) held = std::move(trial);
+  }
+
+  void lower_cap(double cap) {
+    cap_ = cap;
+    niches_.clear();
+    std::erase_if(pool_, [&](const Trial& trial) { return trial.cost > cap; });
+    for (std::size_t k = 0; k < pool_.size(); ++k) niches_.emplace(niche_of(pool_[k]), k);
+  }
+
+  /// `best` may be empty. Returns the dial whose new count is the point of the proposal.
+  std::size_t propose(const Setting& best, Setting& out) {
+    const bool from_pool = !pool_.empty() && random_.chance(best.empty() ? 0.75 : 0.6);
+    if (!from_pool && (best.empty() || random_.chance(0.35))) return draw_fresh(out);
+    out = from_pool ? parent() : best;
+    if (random_.chance(0.4)) loosen(out);
+    const std::size_t pinned = vary(out);
+    if (random_.chance(0.15)) vary(out);
+    fit(out, pinned);
+    if (!out.empty() && cap_ < infinity && random_.chance(0.5)) fill(out, any_of(out));
+    return pinned;
+  }
+
+ private:
+  struct Lean {
+    double gain = 0;
+    double count = 0;  ///< The one that did most good on its own.
+  };
+
+  using Niche = std::tuple<std::size_t, bool, std::size_t, double>;
+
+  [[nodiscard]] Niche niche_of(const Trial& trial) const {
+    const Turn dearest = std::ranges::max(trial.setting, {}, [&](Turn each) { return dials_.cost(each); });
+    return {dearest.dial, dearest.count > 0, std::min<std::size_t>(trial.setting.size(), 3),
+            std::floor(2 * std::log2(trial.cost))};
+  }
+
+  Turn any_of(const Setting& setting) { return setting[random_.index(setting.size())]; }
+
+  /// From 1 to `most`, with each order of magnitude as likely as another.
+  double any_scale(double most) { return std::min(most, std::floor(std::pow(most + 1, random_.uniform()))); }
+
+  /// The winner of a tournament on the score, or on its gain for the cost.
+  const Setting& parent() {
+    const bool by_rate = random_.chance(0.4);
+    const auto merit = [&](const Trial& trial) {
+      return by_rate ? (trial.score - score_before_) / (trial.cost + 1e-300) : trial.score;
+    };
+    const Trial* winner = &pool_[random_.index(pool_.size())];
+    for (auto rivals = static_cast<int>(any_scale(64)); rivals > 0; --rivals) {
+      const Trial& rival = pool_[random_.index(pool_.size())];
+      if (merit(rival) > merit(*winner)) winner = &rival;
+    }
+    return winner->setting;
+  }
+
+  /// A count that costs at most `most`; with the chance `full`, the longest such.
+  double draw(std::size_t d, double most, double full) {
+    const Dial& dial = dials_[d];
+    if (dial.kind == Dial::Kind::category) {
+      return dials_.within(d, std::floor(random_.uniform(dial.counts.min, dial.counts.max + 1)), most);
+    }
+    const double rising = leans_[d].count == 0 ? 0.5 : (leans_[d].count > 0 ? 0.75 : 0.25);
+    const bool up = dial.counts.min == 0 || (dial.counts.max > 0 && random_.chance(rising));
+    const double end = dials_.within(d, up ? infinity : -infinity, most);
+    if (end == 0 || random_.chance(full)) return end;
+    const double length =
+        random_.chance(0.5) ? any_scale(std::abs(end)) : std::ceil(random_.uniform() * std::abs(end));
+    return dials_.within(d, std::copysign(length, end), most);
+  }
+
+  /// Mostly a few dials, and now and then all, which share what is left of the cap.
+  std::size_t draw_fresh(Setting& out) {
+    out.clear();
+    const double full = random_.uniform();
+    const auto size = static_cast<double>(dials_.size());
+    std::size_t d = 0;
+    for (auto left = static_cast<int>(any_scale(std::min(3 * size, cap_ < infinity ? 8.0 : 1024.0)));
+         left >= 0; --left) {
+      d = random_.index(dials_.size());
+      const double share = left == 0 ? 1 : 1 - random_.uniform();
+      turn(out, d, draw(d, share * dials_.room(out, d, cap_), full));
+    }
+    return d;
+  }
+
+  void loosen(Setting& setting) {
+    const auto [d, count] = any_of(setting);
+    turn(setting, d,
+         random_.chance(0.5) ? 0 : dials_.within(d, std::trunc(count * random_.uniform()), infinity));
+  }
+
+  /// Nudges a part, borrows one from another setting, or draws a new one.
+  std::size_t vary(Setting& setting) {
+    const double kind = random_.uniform();
+    Turn next{random_.index(dials_.size()), 0};
+    if (kind < 0.3 && !setting.empty()) {
+      next = any_of(setting);
+      const double by = any_scale(std::abs(next.count));
+      next.count = dials_.within(next.dial, next.count + (random_.chance(0.5) ? by : -by), cap_);
+    } else if (kind < 0.55 && !pool_.empty()) {
+      next = any_of(parent());
+    } else {
+      next.count = draw(next.dial, random_.chance(0.6) ? dials_.room(setting, next.dial, cap_) : cap_, 0.3);
+    }
+    turn(setting, next.dial, next.count);
+    return next.dial;
+  }
+
+  /// Cuts other parts back until the whole is within the cap.
+  void fit(Setting& setting, std::size_t pinned) {
+    for (std::size_t tries = 2 * setting.size(); tries > 0 && dials_.cost(setting) > cap_; --tries) {
+      const auto [d, count] = any_of(setting);
+      if (d != pinned) turn(setting, d, dials_.within(d, count, dials_.room(setting, d, cap_)));
+    }
+  }
+
+  /// Spends the rest of the cap on one part.
+  void fill(Setting& setting, Turn part) const {
+    if (dials_[part.dial].kind == Dial::Kind::category) return;
+    turn(setting, part.dial,
+         dials_.within(part.dial, part.count * infinity, dials_.room(setting, part.dial, cap_)));
+  }
+
+  const Dials& dials_;
+  Random& random_;
+  double score_before_;
+  double cap_ = infinity;
+  std::vector<Lean> leans_;
+  std::vector<Trial> pool_;
+  std::map<Niche, std::size_t> niches_;
+};
+
+}  // namespace recourse::detail

@@ -1,0 +1,256 @@
+#pragma once
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <unordered_set>
+#include <utility>
+#include <vector>
+
+#include "recourse/core/budget.hpp"
+#include "recourse/core/detail/checker.hpp"
+#include "recourse/method/detail/search_breed.hpp"
+#include "recourse/method/detail/search_mend.hpp"
+
+namespace recourse::detail {
+
+/// One search for a cheap plan that asks the model for nothing but answers. It tries each move alone at
+/// doubling lengths, cheapest first, and then what a `Breeder` proposes, in batches. Every plan that is
+/// approved is shrunk, and its cost becomes the cap. Each setting that is scored is a node.
+class Explorer {
+ public:
+  /// The person is the one that the checker holds, and `program` is theirs. No plan will use all the dials of
+  /// a setting in `earlier`.
+  Explorer(const Spec& spec, const Layout& layout, const CountProgram& program, Checker& checker,
+           const Terms& terms, std::uint64_t seed, std::span<const Setting> earlier = {})
+      : spec_{spec},
+        checker_{checker},
+        terms_{terms},
+        earlier_{earlier},
+        random_{seed},
+        dials_{spec, layout, program, checker.before()},
+        mender_{layout, program, dials_, random_},
+        breeder_{dials_, random_, checker.score_before()} {
+    set_cap(terms.cost * (1 + sum_tolerance));
+  }
+  Explorer(const Explorer&) = delete;
+  Explorer& operator=(const Explorer&) = delete;
+
+  /// A plan that has passed the checker and has no part to spare. `questions` bounds the exploring; shrinking
+  /// what is then at hand takes a few more.
+  std::optional<Plan> run(std::size_t questions, Budget& budget) {
+    budget_ = &budget;
+    if (dials_.size() > 0) sweep(questions / 3);
+    Setting setting;
+    for (std::size_t tries = 0, idle = 0;
+         dials_.size() > 0 && cap_ >= 0 && asked_ < questions && idle < patience &&
+         tries / tries_per_question < questions && budget.alive();
+         ++tries) {
+      const std::size_t pinned = breeder_.propose(best_, setting);
+      idle = offer(setting, pinned) ? 0 : idle + 1;
+      if (pending_.size() == batch || idle == batch) flush();
+    }
+    flush();
+    if (best_.empty()) return std::nullopt;
+    dials_.decode(best_, plan_);
+    return checker_.verify(terms_, plan_) ? std::optional{plan_} : std::nullopt;
+  }
+
+  [[nodiscard]] const Setting& best() const { return best_; }
+
+ private:
+  static constexpr std::size_t batch = 32;
+  static constexpr std::size_t tries_per_question = 4;
+  static constexpr std::size_t patience = 1000;  ///< Proposals in a row that are old or unlawful.
+  static constexpr int most_mends = 6;
+
+  void set_cap(double cap) {
+    cap_ = cap;
+    breeder_.lower_cap(cap);
+  }
+
+  void sweep(std::size_t questions) {
+    std::vector<std::pair<double, Turn>> singles;
+    for (std::size_t d = 0; d < dials_.size(); ++d) {
+      for (const double end : {dials_[d].counts.max, dials_[d].counts.min}) {
+        for (double length = 0; length < std::abs(end);) {
+          length = std::min(std::abs(end), dials_[d].has_levels() || length < 4 ? length + 1 : 2 * length);
+          const Turn each{d, std::copysign(length, end)};
+          if (dials_.cost(each) < infinity) singles.emplace_back(dials_.cost(each), each);
+        }
+      }
+    }
+    // With too many to try, the cheapest would all be short; a sample has every length.
+    if (singles.size() > questions) {
+      random_.shuffle(singles);
+      singles.resize(questions);
+    }
+    std::ranges::stable_sort(singles, {}, [](const auto& single) { return single.first; });
+    Setting setting;
+    for (const auto& [cost, each] : singles) {
+      if (cost > cap_ || !budget_->alive()) break;
+      setting.assign(1, each);
+      offer(setting, each.dial);
+      if (pending_.size() == batch) flush();
+    }
+    flush();
+  }
+
+  static std::uint64_t hash_of(const Setting& setting) {
+    std::uint64_t hash = 0;
+    for (const Turn& each : setting) {
+      for (const std::uint64_t word : {std::uint64_t{each.dial}, std::bit_cast<std::uint64_t>(each.count)}) {
+        hash = std::rotl(hash + word + 1, 29) * 0x9E3779B97F4A7C15U;
+        hash ^= hash >> 32U;
+      }
+    }
+    return hash;
+  }
+
+  [[nodiscard]] bool repeats_earlier(const Setting& setting) const {
+    return std::ranges::any_of(earlier_, [&](const Setting& other) {
+      return std::ranges::includes(setting, other, {}, &Turn::dial, &Turn::dial);
+    });
+  }
+
+  bool lawful(const Setting& setting) {
+    dials_.decode(setting, plan_);
+    return checker_.keeps_rules(terms_, plan_);
+  }
+
+  /// Of the outcome that the checker holds. The model may be unable to score a person whom we made up.
+  double ask() {
+    try {
+      return spec_.score(checker_.after(), inputs_);
+    } catch (const Error&) {
+      return missing;
+    }
+  }
+
+  /// Adds a setting to the batch, mended if need be. False if it is of no use.
+  bool offer(Setting& setting, std::size_t pinned) {
+    for (int mends = 0;; ++mends) {
+      if (setting.empty() || dials_.cost(setting) > cap_ || repeats_earlier(setting)) return false;
+      if (seen_.contains(hash_of(setting))) return false;
+      if (lawful(setting)) break;
+      if (mends == most_mends) return false;
+      mender_.mend(setting, pinned);
+    }
+    if (!budget_->spend()) return false;
+    ++asked_;
+    seen_.insert(hash_of(setting));
+    pending_.push_back({setting, dials_.cost(setting), spec_.scorer.score_batch ? missing : ask()});
+    for (std::size_t i = 0; spec_.scorer.score_batch && i < spec_.inputs.size(); ++i) {
+      rows_.push_back(spec_.input_value(spec_.inputs[i], checker_.after()[spec_.inputs[i].feature]));
+    }
+    return true;
+  }
+
+  void flush() {
+    if (spec_.scorer.score_batch && !pending_.empty()) {
+      std::vector<double> scores(pending_.size(), missing);
+      spec_.scorer.score_batch(rows_, scores);
+      for (std::size_t k = 0; k < scores.size(); ++k) pending_[k].score = scores[k];
+      rows_.clear();
+    }
+    std::ranges::stable_sort(pending_, {}, &Trial::cost);
+    for (Trial& trial : pending_) {
+      if (trial.cost > cap_) break;
+      if (trial.score >= spec_.goal) {
+        dials_.decode(trial.setting, plan_);
+        if (checker_.verify(terms_, plan_)) {
+          adopt(std::move(trial.setting));
+          continue;
+        }
+        trial.score = checker_.score_after();
+      }
+      breeder_.remember(std::move(trial));
+    }
+    pending_.clear();
+  }
+
+  void adopt(Setting setting) {
+    best_ = std::move(setting);
+    if (best_.size() > 1) shrink_together();
+    for (bool again = true; again;) {
+      again = false;
+      Setting parts = best_;
+      std::ranges::stable_sort(parts, {}, [&](Turn each) { return -dials_.cost(each); });
+      for (const Turn& each : parts) again = improves({each.dial, 0}) || again;
+      for (const Turn& each : parts) again = shorten(each.dial) || again;
+      again = again && (best_.size() > 1 || parts.size() > 1);
+    }
+    const double cost = dials_.cost(best_);
+    set_cap(cost > 0 ? cost * (1 - cost_tolerance) : -1);
+  }
+
+  /// Takes `trial_` as the best if it is valid and no dearer. It asks even when the budget is spent, so that
+  /// no plan keeps a part that it can do without.
+  bool improves() {
+    if (trial_.empty() || dials_.cost(trial_) > dials_.cost(best_) || !lawful(trial_)) return false;
+    budget_->spend();
+    ++asked_;
+    if (!(ask() >= spec_.goal) || !checker_.verify(terms_, plan_)) return false;
+    std::swap(best_, trial_);
+    return true;
+  }
+
+  bool improves(Turn each) {
+    trial_ = best_;
+    turn(trial_, each.dial, each.count);
+    return improves();
+  }
+
+  /// Scales all parts at once, which keeps the rules that tie one to another.
+  void shrink_together() {
+    const Setting whole = best_;
+    Range share{0, 1};
+    for (int round = 0; round < 6 && budget_->alive(); ++round) {
+      const double middle = (share.min + share.max) / 2;
+      trial_ = whole;
+      for (Turn& each : trial_) {
+        if (!dials_[each.dial].has_levels())
+          each.count = std::copysign(std::ceil(std::abs(each.count) * middle), each.count);
+      }
+      (improves() ? share.max : share.min) = middle;
+    }
+  }
+
+  /// Tries one count less, and then bisects.
+  bool shorten(std::size_t d) {
+    const double count = count_in(best_, d);
+    const auto holds_at = [&](double length) { return improves({d, std::copysign(length, count)}); };
+    if (dials_[d].kind == Dial::Kind::category || std::abs(count) <= 1) return false;
+    if (!budget_->alive() || !holds_at(std::abs(count) - 1)) return false;
+    for (double fails = 0, holds = std::abs(count) - 1; holds - fails > 1 && budget_->alive();) {
+      const double middle = std::floor((fails + holds) / 2);
+      (holds_at(middle) ? holds : fails) = middle;
+    }
+    return true;
+  }
+
+  const Spec& spec_;
+  Checker& checker_;
+  const Terms& terms_;
+  std::span<const Setting> earlier_;
+  Random random_;
+  Dials dials_;
+  Mender mender_;
+  Breeder breeder_;
+  Budget* budget_ = nullptr;
+  double cap_ = infinity;  ///< Dearer settings are of no use.
+  std::size_t asked_ = 0;
+  Setting best_;
+  Setting trial_;
+  Plan plan_;
+  std::vector<Trial> pending_;
+  std::vector<double> rows_;  ///< The model's inputs for each pending trial, if it scores batches.
+  std::vector<double> inputs_;
+  std::unordered_set<std::uint64_t> seen_;
+};
+
+}  // namespace recourse::detail
