@@ -4,10 +4,28 @@
 #include <utility>
 
 #include "recourse/io/rules_toml.hpp"
+#include "recourse/model/all_of.hpp"
 
 namespace cli {
 
 using namespace recourse;
+
+namespace {
+
+io::Loaded load_with(const io::Paths& paths, auto model, io::RulesFile file) {
+  const auto require_reference = [&](const FeatureRules& feature) {
+    if (!feature.cost || !paths.reference.empty()) return;
+    detail::fail(feature.origin,
+                 ": this cost is worked out from data; give the people to use with --reference");
+  };
+  require_reference(file.rules.defaults);
+  for (const auto& feature : file.rules.features) require_reference(feature.second);
+  io::Loaded loaded = io::load(std::move(model), std::move(file), paths);
+  for (const std::string& each : loaded.notes) note(each);
+  return loaded;
+}
+
+}  // namespace
 
 void Inputs::add_required_flags(std::vector<Flag>& flags) {
   flags.push_back({"--model FILE", &models,
@@ -30,28 +48,27 @@ std::vector<std::string> Inputs::all(std::vector<std::string> others) const {
 }
 
 io::Model Inputs::read_model(io::RulesFile& file) const {
-  if (models.size() != 1) throw WrongCall{"give --model once: plans for several models are not supported"};
+  if (models.size() != 1) throw WrongCall{"this command takes --model once"};
   return read_model(models.front(), file);
 }
 
 io::RulesFile Inputs::read_rules() const { return rules.empty() ? io::RulesFile{} : io::read_rules(rules); }
 
 io::Loaded Inputs::load(io::RulesFile file) const {
-  io::Model model = read_model(file);
-  return load(std::move(model), std::move(file));
+  if (models.size() <= 1) {
+    io::Model model = read_model(file);
+    return load(std::move(model), std::move(file));
+  }
+  AllOf all;
+  for (const std::string& path : models) {
+    io::Model model = read_model(path, file);
+    detail::within({}, path, [&] { std::visit([&](auto& held) { all.add(std::move(held)); }, model); });
+  }
+  return load_with(paths, std::move(all), std::move(file));
 }
 
 io::Loaded Inputs::load(io::Model model, io::RulesFile file) const {
-  const auto require_reference = [&](const FeatureRules& feature) {
-    if (!feature.cost || !paths.reference.empty()) return;
-    detail::fail(feature.origin,
-                 ": this cost is worked out from data; give the people to use with --reference");
-  };
-  require_reference(file.rules.defaults);
-  for (const auto& feature : file.rules.features) require_reference(feature.second);
-  io::Loaded loaded = io::load(std::move(model), std::move(file), paths);
-  for (const std::string& each : loaded.notes) note(each);
-  return loaded;
+  return load_with(paths, std::move(model), std::move(file));
 }
 
 }  // namespace cli

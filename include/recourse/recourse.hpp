@@ -8,6 +8,7 @@
 #include "recourse/ilp/lp_format.hpp"
 #include "recourse/method/exact.hpp"
 #include "recourse/method/search.hpp"
+#include "recourse/model/all_of.hpp"
 #include "recourse/model/dense.hpp"
 #include "recourse/model/fit_logistic.hpp"
 #include "recourse/model/linear.hpp"

@@ -48,7 +48,7 @@ class BruteForce {
   std::vector<recourse::Plan> valid_plans() {
     std::vector<recourse::Plan> plans;
     each_lawful([&](const recourse::Plan& plan, const auto& checker) {
-      if (checker.score_after() >= spec_.goal) plans.push_back(plan);
+      if (checker.reaches(spec_.goal)) plans.push_back(plan);
     });
     return plans;
   }

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <set>
 #include <string>
 #include <utility>
@@ -34,22 +35,25 @@ class Differential {
   struct Options {
     bool highs = false;
     bool extras = true;  ///< Top-k, Pareto sets and diagnoses too.
+    bool glpk = true;
+    std::function<recourse::Problem(const RandomProblem&)> pose;  ///< For another model than its own.
   };
 
-  void run(std::uint64_t seed, Traits traits, Options options) {
+  void run(std::uint64_t seed, Traits traits, const Options& options) {
     const RandomProblem made{seed, traits};
     std::optional<recourse::Problem> problem;
     try {
-      problem = made.problem();
+      problem = options.pose ? options.pose(made) : made.problem();
     } catch (const recourse::Error& error) {
       if (std::string{error.what()}.find("conflict") == std::string::npos) throw;
       return;
     }
     const recourse::detail::Spec& spec = recourse::detail::spec_of(*problem);
-    std::vector<std::pair<std::string, recourse::Exact>> solvers{
-        {"native", recourse::Exact{*problem}},
-        {"glpk", recourse::Exact{*problem, recourse::ilp::Glpk{}}},
-        {"opaque", recourse::Exact{recourse::Problem{Opaque{spec.scorer}, made.catalog, made.rules}}}};
+    std::vector<std::pair<std::string, recourse::Exact>> solvers{{"native", recourse::Exact{*problem}}};
+    if (options.glpk) solvers.emplace_back("glpk", recourse::Exact{*problem, recourse::ilp::Glpk{}});
+    if (!options.pose)
+      solvers.emplace_back("opaque",
+                           recourse::Exact{recourse::Problem{Opaque{spec.scorer}, made.catalog, made.rules}});
 #ifdef RECOURSE_HAS_HIGHS
     if (options.highs) solvers.emplace_back("highs", recourse::Exact{*problem, recourse::ilp::Highs{}});
 #endif
@@ -185,7 +189,7 @@ class Differential {
     const recourse::detail::Spec& spec = recourse::detail::spec_of(exact.problem());
     request.node_limit = 20'000;
     const recourse::Diagnosis diagnosis = exact.diagnose(person_, request);
-    if (!diagnosis.proved) return;
+    if (!diagnosis.proved || !spec.tolerances.empty() || spec.scorer.cut) return;
     double best = 0;
     std::size_t fewest = spec.inputs.size();
     brute.each_lawful([&](const Plan& plan, const auto& checker) {

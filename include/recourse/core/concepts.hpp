@@ -13,6 +13,8 @@ namespace recourse {
 /// One value per feature. `missing` stands for an unknown one.
 using Values = std::span<const double>;
 
+struct Target;
+
 /// What a model's outputs mean.
 enum class LinkFunction {
   log_odds,     ///< One output: the log-odds of class 1.
@@ -22,8 +24,8 @@ enum class LinkFunction {
   log_score,    ///< The same, but the output is the logarithm of the score.
 };
 
-/// The names of one feature's categories, in the order of the model's codes. A model may give a range of these
-/// from `categories()`; the rules then need not list them.
+/// The names of one feature's categories, in the order of the model's codes. A model may give a range of
+/// these from `categories()`; the rules then need not list them.
 struct Categories {
   /// What becomes of a name that is not among them.
   enum class Unseen {
@@ -73,8 +75,8 @@ concept NamesCategories = requires(const Model& model) {
   { model.categories() } -> RangeOf<Categories>;
 };
 
-/// A model whose link is known only at run time. `lead(x, c)` is the log-odds of class `c` or, for a score, the
-/// output, negated for class 0.
+/// A model whose link is known only at run time. `lead(x, c)` is the log-odds of class `c` or, for a score,
+/// the output, negated for class 0.
 template <class Model>
 concept Linked = requires(const Model& model, Values x, std::size_t target) {
   { model.link() } -> std::same_as<LinkFunction>;
@@ -82,7 +84,13 @@ concept Linked = requires(const Model& model, Values x, std::size_t target) {
   { model.lead(x, target) } -> std::floating_point;
 };
 
-inline bool is_score(LinkFunction link) { return link == LinkFunction::score || link == LinkFunction::log_score; }
+/// Stands for several models, and lowers them itself.
+template <class Model>
+concept Composite = requires(const Model& model, const Target& target) { model.lower(target).parts; };
+
+inline bool is_score(LinkFunction link) {
+  return link == LinkFunction::score || link == LinkFunction::log_score;
+}
 
 }  // namespace detail
 
@@ -93,12 +101,13 @@ inline bool is_score(LinkFunction link) { return link == LinkFunction::score || 
 ///   probability(x)     of class 1, of two
 ///   approves(x)        yes or no
 ///
-/// The first of these that exists is used. The same values must always get the same answer, and calls may come
-/// from several threads at once. A model that cannot score someone returns NaN or throws `Error`.
+/// The first of these that exists is used. The same values must always get the same answer, and calls may
+/// come from several threads at once. A model that cannot score someone returns NaN or throws `Error`.
 template <class Model>
-concept Classifier = std::move_constructible<Model> && detail::NamesFeatures<Model> &&
-                     (detail::GivesProbabilities<Model> || detail::GivesLogOdds<Model> ||
-                      detail::GivesProbability<Model> || detail::GivesDecision<Model>);
+concept Classifier =
+    std::move_constructible<Model> && detail::NamesFeatures<Model> &&
+    (detail::GivesProbabilities<Model> || detail::GivesLogOdds<Model> || detail::GivesProbability<Model> ||
+     detail::GivesDecision<Model> || detail::Composite<Model>);
 
 /// The log-odds of class 1 are `intercept` plus the sum of weight times value.
 struct LinearForm {
@@ -130,8 +139,7 @@ concept DifferentiableClassifier =
 /// `rows`. It writes the log-odds of class `c` for each: infinite for a yes or no, NaN where it cannot tell.
 template <class Model>
 concept BatchClassifier =
-    Classifier<Model> && requires(const Model& model, Values rows, std::size_t target, std::span<double> out) {
-      model.log_odds_batch(rows, target, out);
-    };
+    Classifier<Model> && requires(const Model& model, Values rows, std::size_t target,
+                                  std::span<double> out) { model.log_odds_batch(rows, target, out); };
 
 }  // namespace recourse

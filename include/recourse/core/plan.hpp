@@ -35,6 +35,15 @@ struct Change {
   friend bool operator==(const Change&, const Change&) = default;
 };
 
+/// The values of one feature at which a plan's outcome is approved, the others being as planned.
+struct Leeway {
+  std::size_t feature = 0;
+  double min = -infinity;
+  double max = infinity;
+
+  friend bool operator==(const Leeway&, const Leeway&) = default;
+};
+
 /// What to do (`actions` and `adjustments`) and what comes of it (the rest).
 struct Plan {
   std::vector<TakenAction> actions;
@@ -42,7 +51,8 @@ struct Plan {
   std::vector<Change> changes;  ///< Every one of the person's values that ends up different.
   double cost = 0;
   double second_cost = 0;
-  double probability = missing;  ///< Of the good outcome, afterwards.
+  double probability = missing;     ///< Of the good outcome, afterwards.
+  std::vector<Leeway> leeway = {};  ///< For each feature that has a tolerance.
 
   friend bool operator==(const Plan&, const Plan&) = default;
 };

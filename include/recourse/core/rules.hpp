@@ -55,9 +55,10 @@ struct FeatureRules {
   std::optional<double> unit_cost_down;
   std::optional<double> fixed_cost;  ///< For adjusting it at all.
   std::optional<Cost> cost;
-  std::vector<LevelMove> moves;  ///< If any are listed, no other move is allowed.
-  Weights sum;                   ///< Makes it follow this weighted sum of other features.
-  std::optional<Ratio> ratio;    ///< Makes it follow this ratio.
+  std::vector<LevelMove> moves;     ///< If any are listed, no other move is allowed.
+  Weights sum;                      ///< Makes it follow this weighted sum of other features.
+  std::optional<Ratio> ratio;       ///< Makes it follow this ratio.
+  std::optional<double> tolerance;  ///< Every value this near the final one must be approved too.
   std::string origin;
   bool unlisted_is_missing = false;  ///< Not a key: set for a model that scores unknown names as missing.
 };
@@ -79,8 +80,8 @@ struct IfThen {
   std::string origin;
 };
 
-/// `target` moves by `amount` for each unit or level that `source` moves or, with `reaches`, once when `source`
-/// arrives at that level (an ordinal: at or above it).
+/// `target` moves by `amount` for each unit or level that `source` moves or, with `reaches`, once when
+/// `source` arrives at that level (an ordinal: at or above it).
 struct SideEffect {
   std::string source;
   std::string target;

@@ -67,6 +67,9 @@ class Formulation {
     return sum;
   }
 
+  /// Of a column that can be used.
+  [[nodiscard]] std::size_t variable(std::uint32_t column) const { return variables_[column].value(); }
+
   [[nodiscard]] const CountProgram& counts() const { return counts_; }
 
   [[nodiscard]] const ilp::Program& program() const { return program_; }

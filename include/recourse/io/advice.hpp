@@ -138,6 +138,20 @@ class AdviceWriter {
     outcome(plan);
     if (checked && shows(plan.probability))
       percent("    Then approved (probability ", plan.probability, ").\n");
+    for (const Leeway& range : plan.leeway) leeway(range);
+  }
+
+  void leeway(const Leeway& range) {
+    append_printable(out_ += "    This holds with ", schema_[range.feature].name);
+    if (range.min > -infinity && range.max < infinity) {
+      append_all(out_, " anywhere from ", range.min, " to ", range.max, ".\n");
+    } else if (range.min > -infinity) {
+      append_all(out_, " at ", range.min, " or more.\n");
+    } else if (range.max < infinity) {
+      append_all(out_, " at ", range.max, " or less.\n");
+    } else {
+      out_ += " at any value.\n";
+    }
   }
 
   /// Returns what it costs this person.

@@ -144,6 +144,13 @@ class ResultWriter {
       json_move(out, change.feature, change.from, change.to);
       out += '}';
     });
+    if (plan.leeway.empty()) return;
+    json_list(out, "leeway", plan.leeway, [&](const Leeway& range) {
+      detail::append_json(out += "{\"feature\": ", schema_[range.feature].name);
+      if (range.min > -infinity) json_number(out, "min", range.min);
+      if (range.max < infinity) json_number(out, "max", range.max);
+      out += '}';
+    });
   }
 
   void json_diagnosis(std::string& out, const Diagnosis& diagnosis) const {

@@ -252,14 +252,14 @@ class RulesReader {
   }
 
   void get(Entry entry, FeatureRules& out) {
-    out.origin =
-        read_table(entry, {into("type", out.type), into("values", out.values), into("codes", out.codes),
-                           into("min", out.min), into("max", out.max), into("step", out.step),
-                           into("max_change", out.max_change), into("direction", out.direction),
-                           into("unit_cost", out.unit_cost), into("unit_cost_up", out.unit_cost_up),
-                           into("unit_cost_down", out.unit_cost_down), into("fixed_cost", out.fixed_cost),
-                           into("cost", out.cost), into("moves", out.moves), into("sum", out.sum),
-                           features_into("ratio", out.ratio)});
+    out.origin = read_table(
+        entry,
+        {into("type", out.type), into("values", out.values), into("codes", out.codes), into("min", out.min),
+         into("max", out.max), into("step", out.step), into("max_change", out.max_change),
+         into("tolerance", out.tolerance), into("direction", out.direction), into("unit_cost", out.unit_cost),
+         into("unit_cost_up", out.unit_cost_up), into("unit_cost_down", out.unit_cost_down),
+         into("fixed_cost", out.fixed_cost), into("cost", out.cost), into("moves", out.moves),
+         into("sum", out.sum), features_into("ratio", out.ratio)});
   }
 
   void get(Entry entry, LinearRule& out) {

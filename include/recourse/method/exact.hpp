@@ -24,9 +24,9 @@ template <ilp::Backend Backend>
 Fallback(Backend) -> Fallback<Backend>;
 
 /// Finds the cheapest plan and proves it so, or proves that there is none. Linear and threshold models are
-/// solved as integer programs. Any other classifier is asked about one plan after another, cheapest first,
-/// whichever solver was chosen. Prepared once; calls are safe from many threads, and copies share the
-/// preparation.
+/// solved as integer programs, and trees by a search over boxes. Any other classifier is asked about one plan
+/// after another, cheapest first, whichever solver was chosen. Prepared once; calls are safe from many
+/// threads, and copies share the preparation.
 class Exact {
  public:
   explicit Exact(Problem problem) : Exact{std::move(problem), detail::Engine{}} {}

@@ -9,6 +9,7 @@
 
 #include "recourse/core/detail/labels.hpp"
 #include "recourse/core/detail/spec.hpp"
+#include "recourse/core/detail/tolerance.hpp"
 #include "recourse/core/plan.hpp"
 
 namespace recourse::detail {
@@ -41,7 +42,16 @@ class Checker {
   bool verify(const Terms& terms, Plan& plan, std::vector<std::string>* reasons = nullptr) {
     lawful(terms, plan, reasons);
     if (!(score_after_ >= spec_->goal)) flag([&] { return refusal(); });
+    if (!spec_->tolerances.empty()) check_tolerances(plan);
     return valid_;
+  }
+
+  /// Does the outcome reach a score, and with it every value within tolerance?
+  [[nodiscard]] bool reaches(double goal) const {
+    const auto holds = [&](const BoundModel& model) {
+      return !WorstCase{*spec_, model, after_, goal}.find();
+    };
+    return score_after_ >= goal && (spec_->tolerances.empty() || std::ranges::all_of(spec_->models, holds));
   }
 
   /// Works out `after()` and the cost, and tests the rules, without asking the model.
@@ -276,6 +286,14 @@ class Checker {
           std::ranges::count_if(set.features, [&](std::size_t f) { return differs(f, moved[f]); });
       require(static_cast<std::size_t>(changed) <= terms.changes[r], [&] { return set.label; });
     }
+  }
+
+  void check_tolerances(Plan& plan) {
+    plan.leeway.clear();
+    if (!(score_after_ >= spec_->goal)) return;
+    list_leeway(*spec_, after_, plan.leeway);
+    if (!reaches(spec_->goal))
+      flag([] { return std::string{"the model refuses some values within tolerance of it"}; });
   }
 
   void list_changes(Plan& plan) {

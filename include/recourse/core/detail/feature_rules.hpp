@@ -22,6 +22,7 @@ inline void validate(const FeatureRules& rules) {
   amount("unit_cost_down", rules.unit_cost_down);
   amount("fixed_cost", rules.fixed_cost);
   amount("max_change", rules.max_change);
+  amount("tolerance", rules.tolerance);
   if (rules.step && !(*rules.step > 0 && *rules.step < infinity))
     fail("step must be above 0, not ", *rules.step);
   const double min = rules.min.value_or(-infinity);

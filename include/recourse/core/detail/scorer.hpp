@@ -16,8 +16,19 @@
 
 namespace recourse::detail {
 
-/// A user's classifier as plain data. A score is the log-odds of the good class: infinite for a yes or no, NaN
-/// where the model cannot tell. For a scorecard or a regression it is the output less `cut`, negated for class 0.
+/// Where one of several models finds an input among those of them all.
+struct Source {
+  std::size_t place = 0;
+  std::vector<double> codes;  ///< By the shared code of a category, this model's own.
+
+  [[nodiscard]] double read(double x) const {
+    return x >= 0 && x < static_cast<double>(codes.size()) ? codes[static_cast<std::size_t>(x)] : x;
+  }
+};
+
+/// A user's classifier as plain data. A score is the log-odds of the good class: infinite for a yes or no,
+/// NaN where the model cannot tell. For a scorecard or a regression it is the output less `cut`, negated for
+/// class 0.
 struct Scorer {
   std::vector<std::string> features;
   std::function<double(Values)> score;
@@ -30,6 +41,8 @@ struct Scorer {
   std::shared_ptr<const TreeForm> trees;  ///< This and `network` give the model's outputs, not the score.
   std::shared_ptr<const NetworkForm> network;
   std::size_t good_class = 1;
+  std::vector<Scorer> parts;    ///< If it stands for several models; its score is the lowest of theirs.
+  std::vector<Source> sources;  ///< Of such a part, by input.
   /// Of the score, by each of the model's inputs (see `Input`). Empty if the model has none.
   std::function<void(Values, std::span<double>)> gradient;
   /// `score` for several rows of inputs. Empty unless the model does that itself.
@@ -45,8 +58,10 @@ double score_of(const Model& model, Values x, std::size_t good_class) {
     double good = 0;
     double others = 0;
     std::size_t count = 0;
-    for (const auto probability : model.probabilities(x)) (count++ == good_class ? good : others) += probability;
-    if (good_class >= count) fail("the target is class ", good_class, ", but the model has ", count, " classes");
+    for (const auto probability : model.probabilities(x))
+      (count++ == good_class ? good : others) += probability;
+    if (good_class >= count)
+      fail("the target is class ", good_class, ", but the model has ", count, " classes");
     return std::log(good / others);
   } else if constexpr (GivesLogOdds<Model>) {
     return sign * model.log_odds(x);
@@ -102,7 +117,8 @@ Scorer make_scorer(Model model, const Target& target) {
   }
   Scorer scorer;
   scorer.cut = cut_of(model, target);
-  scorer.graded = !scorer.cut && (GivesProbabilities<Model> || GivesLogOdds<Model> || GivesProbability<Model>);
+  scorer.graded =
+      !scorer.cut && (GivesProbabilities<Model> || GivesLogOdds<Model> || GivesProbability<Model>);
   for (const auto& name : model.features()) scorer.features.emplace_back(name);
   if constexpr (LinearClassifier<Model>) {
     LinearForm form = model.linear_form();
@@ -122,13 +138,16 @@ Scorer make_scorer(Model model, const Target& target) {
     if (good_class == 1) scorer.thresholds = std::move(thresholds);
   }
   if constexpr (TreeClassifier<Model>) scorer.trees = std::make_shared<const TreeForm>(model.tree_form());
-  if constexpr (NetworkClassifier<Model>) scorer.network = std::make_shared<const NetworkForm>(model.network_form());
+  if constexpr (NetworkClassifier<Model>)
+    scorer.network = std::make_shared<const NetworkForm>(model.network_form());
   scorer.good_class = good_class;
   const auto held = std::make_shared<const Model>(std::move(model));
   const double offset = (good_class == 1 ? 1 : -1) * scorer.cut.value_or(0);
   scorer.score = [held, good_class, offset](Values x) { return score_of(*held, x, good_class) - offset; };
   if constexpr (DifferentiableClassifier<Model>) {
-    scorer.gradient = [held, good_class](Values x, std::span<double> out) { held->gradient(x, good_class, out); };
+    scorer.gradient = [held, good_class](Values x, std::span<double> out) {
+      held->gradient(x, good_class, out);
+    };
   }
   if constexpr (BatchClassifier<Model>) {
     scorer.score_batch = [held, good_class, offset](Values rows, std::span<double> out) {
@@ -138,6 +157,12 @@ Scorer make_scorer(Model model, const Target& target) {
   }
   scorer.predict = [held](Values x) { return prediction_of(*held, x); };
   return scorer;
+}
+
+template <Classifier Model>
+  requires Composite<Model>
+Scorer make_scorer(Model model, const Target& target) {
+  return model.lower(target);
 }
 
 /// Where one input of the model comes from: a feature's number or, with a table, the entry for its level.

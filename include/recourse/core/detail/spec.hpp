@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "recourse/core/detail/bound_model.hpp"
 #include "recourse/core/detail/catalog.hpp"
 #include "recourse/core/detail/feature_rules.hpp"
 #include "recourse/core/detail/pricing.hpp"
@@ -52,16 +53,21 @@ class Spec {
         scorer{std::move(model)},
         schema{scorer.features, rules},
         inputs{bind_inputs(scorer, schema, rules)},
+        models{bind_models(scorer, inputs)},
         links{schema, rules},
         bound{catalog, schema, links} {
     bind_target();
     bind_features();
+    bind_tolerances();
     bind_linear();
     bind_implications();
     bind_limits();
     terms.exclusions.assign(bound.exclusions.size(), true);
     terms.refresh();
   }
+
+  Spec(const Spec&) = delete;  // `models` point into it.
+  Spec& operator=(const Spec&) = delete;
 
   [[nodiscard]] std::size_t width() const { return schema.size_with_variables(); }
 
@@ -112,6 +118,16 @@ class Spec {
     return scorer.score(scratch);
   }
 
+  [[nodiscard]] double score(const BoundModel& model, Values x, std::vector<double>& scratch) const {
+    scratch.clear();
+    for (const Input& input : model.inputs) scratch.push_back(input_value(input, x[input.feature]));
+    return model.scorer->score(scratch);
+  }
+
+  [[nodiscard]] double tolerance(std::size_t feature) const {
+    return tolerances.empty() ? 0 : tolerances[feature];
+  }
+
   /// Of the good outcome; 1 or 0 for a model that has no probabilities.
   [[nodiscard]] double probability(double score) const {
     if (scorer.graded || is_missing(score)) return sigmoid(score);
@@ -123,18 +139,22 @@ class Spec {
     const bool prices = !request.withheld.empty() || !request.prices.empty();
     if (!prices && request.frozen.empty() && request.bounds.empty()) return terms;
     own = terms;
-    for (std::size_t a = 0; prices && a < bound.actions.size(); ++a) own.prices.push_back(bound.actions[a].cost);
+    for (std::size_t a = 0; prices && a < bound.actions.size(); ++a)
+      own.prices.push_back(bound.actions[a].cost);
     for (const auto& [action, cost] : request.prices) {
       if (!(cost >= 0 && cost < infinity)) fail("the price of '", action, "' must be 0 or more, not ", cost);
       own.prices[bound.names.at(action, "action")] = cost;
     }
-    for (const std::string& action : request.withheld) own.prices[bound.names.at(action, "action")] = infinity;
-    for (const std::string& name : request.frozen) own.features[schema.index(name)].direction = Direction::none;
+    for (const std::string& action : request.withheld)
+      own.prices[bound.names.at(action, "action")] = infinity;
+    for (const std::string& name : request.frozen)
+      own.features[schema.index(name)].direction = Direction::none;
     for (const auto& [name, min, max] : request.bounds) {
       if (schema[schema.index(name)].type == Type::category) fail("the category '", name, "' has no bounds");
       Range& range = own.features[schema.index(name)].bounds;
       range = {min.value_or(range.min), max.value_or(range.max)};
-      if (!(range.min <= range.max)) fail("the bounds of '", name, "' conflict: ", range.min, " to ", range.max);
+      if (!(range.min <= range.max))
+        fail("the bounds of '", name, "' conflict: ", range.min, " to ", range.max);
     }
     own.refresh();
     return own;
@@ -145,6 +165,8 @@ class Spec {
   Scorer scorer;
   Schema schema;
   std::vector<Input> inputs;
+  std::vector<BoundModel> models;
+  std::vector<double> tolerances;  ///< By feature; empty if none has one.
   Links links;
   BoundCatalog bound;
   double cutoff = 0;  ///< A person is approved above this score,
@@ -223,6 +245,25 @@ class Spec {
     }
   }
 
+  void bind_tolerances() {
+    for (std::size_t f = 0; f < width(); ++f) {
+      const auto found = rules.features.find(schema[f].name);
+      const bool own = found != rules.features.end() && found->second.tolerance;
+      const FeatureRules& given = own ? found->second : rules.defaults;
+      if (given.tolerance.value_or(0) == 0) continue;
+      const char* const obstacle = against_tolerance(schema, links, models, f);
+      if (obstacle != nullptr && !own) continue;
+      within(given.origin, "feature '" + schema[f].name + "'", [&] {
+        if (obstacle != nullptr) fail("it cannot have a tolerance: ", obstacle);
+        if (!std::ranges::all_of(models, &BoundModel::transparent)) {
+          fail("a tolerance can be guaranteed only for linear, threshold and tree models");
+        }
+      });
+      tolerances.resize(width());
+      tolerances[f] = *given.tolerance;
+    }
+  }
+
   static std::string label(std::string_view kind, const std::string& name, const std::string& content) {
     return name.empty() ? content : text(kind, " '", name, "' (", content, ")");
   }
@@ -237,7 +278,8 @@ class Spec {
         if (rule.min > rule.max) fail("the rules conflict: min ", rule.min, " is above max ", rule.max);
         for (const auto& [name, weight] : rule.terms) {
           if (!std::isfinite(weight)) fail("the weight of '", name, "' must be finite");
-          if (schema[schema.index(name)].type == Type::category) fail("the category '", name, "' has no size");
+          if (schema[schema.index(name)].type == Type::category)
+            fail("the category '", name, "' has no size");
           if (!sum.terms.empty()) formula += weight < 0 ? " - " : " + ";
           if (sum.terms.empty() && weight < 0) formula += '-';
           formula += std::abs(weight) == 1 ? name : text(std::abs(weight), " * ", name);
@@ -263,7 +305,9 @@ class Spec {
   }
 
   void bind_limits() {
-    const auto at_most = [](std::size_t max) { return text("at most ", max, max == 1 ? " change" : " changes"); };
+    const auto at_most = [](std::size_t max) {
+      return text("at most ", max, max == 1 ? " change" : " changes");
+    };
     for (const ChangeLimit& limit : rules.change_limits) {
       FeatureSet& set = change_sets.emplace_back();
       std::string content = at_most(limit.max) + " among ";

@@ -48,11 +48,12 @@ inline bool add_pareto_plans(Search& search, const Terms& terms, Budget& budget,
     const double limit = plans.back().second_cost * (1 - 1e-6);  // Nearer than this is a tie to a back end.
     row.range = snap({-infinity, limit}, grain.value());
     const auto wanted = [&](const Plan& plan) {
-      return search.checker.score_after() >= search.spec.goal && plan.second_cost <= limit;
+      return plan.second_cost <= limit && search.checker.reaches(search.spec.goal);
     };
     Finding next;
     search.cheapest_of(program, {&terms, wanted}, budget, next);
     if (!next.plan || !next.proved) return next.proved;
+    if (!search.spec.tolerances.empty()) search.checker.verify(terms, *next.plan);  // For its leeway.
     if (next.plan->cost <= plans.back().cost * (1 + cost_tolerance)) plans.pop_back();
     plans.push_back(std::move(*next.plan));
   }

@@ -159,7 +159,8 @@ class Diagnostician {
     std::vector<std::size_t> features;
     for (std::size_t i = 0; i < spec_.inputs.size(); ++i) {
       const Input& input = spec_.inputs[i];
-      if (spec_.input_value(input, x[input.feature]) < (*spec_.scorer.thresholds)[i])
+      if (spec_.input_value(input, x[input.feature]) - spec_.tolerance(input.feature) <
+          (*spec_.scorer.thresholds)[i])
         features.push_back(input.feature);
     }
     return features;
@@ -191,7 +192,8 @@ class Diagnostician {
     CountProgram& program = search_.scratch =
         search_.lower(terms_, {.cheapest_only = true, .priced = false}, budget_);
     const bool uncapped = terms_.cost == infinity;
-    if (search_.layout().opaque) {
+    const bool tolerant = !spec_.tolerances.empty();
+    if (search_.layout().opaque && !tolerant) {
       const auto record = [&](const Plan&) {
         best = std::max(best, search_.checker.score_after());
         return false;
@@ -200,7 +202,7 @@ class Diagnostician {
       return best;
     }
     const std::size_t row = search_.layout().model_row;
-    if (row != no_limit && uncapped && !spec_.links.has_ratios()) {
+    if (row != no_limit && uncapped && !tolerant && !spec_.links.has_ratios()) {
       CountProgram::Row& model = program.rows[row];
       for (std::size_t j = 0; j < program.columns.size(); ++j) {  // The score takes the place of the cost.
         program.columns[j].cost = -model.weights[j];
@@ -216,14 +218,18 @@ class Diagnostician {
     // Otherwise bisect. Every other try asks for just above the best so far, which often ends it at once.
     constexpr double precision = 1e-6;
     constexpr double lowest = -50;  // A forest may give the probability 0, whose log-odds are infinite.
-    best = std::max(best, lowest);
+    best = tolerant ? lowest : std::max(best, lowest);
+    const Ranges ranges{spec_, search_.layout(), terms_, search_.checker.before(), start};
     bool nudge = false;
     for (double beyond = spec_.goal; beyond - best > precision && !budget_.stopped(); nudge = !nudge) {
       const double goal = nudge ? best + precision * 0.99 : (best + beyond) / 2;
-      if (row != no_limit) program.rows[row].range.min = Ranges::need(goal, start);
-      const auto reaches = [&](const Plan&) { return search_.checker.score_after() >= goal; };
+      for (std::size_t r = 0; r < search_.layout().lines.size(); ++r) {
+        const Line& line = search_.layout().lines[r];
+        if (line.kind == Line::Kind::model) program.rows[r].range.min = ranges.gain(line.index, goal);
+      }
+      const auto reaches = [&](const Plan&) { return search_.checker.reaches(goal); };
       if (note(search_.solve(program, {&terms_, reaches, true, uncapped, goal}, budget_, plan_))) {
-        best = search_.checker.score_after();
+        best = tolerant ? goal : search_.checker.score_after();
       } else {
         beyond = goal;
       }

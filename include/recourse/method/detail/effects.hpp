@@ -55,12 +55,14 @@ class UnitEffect {
   [[nodiscard]] double weight(const Line& line) const {
     double sum = 0;
     switch (line.kind) {
-      case Line::Kind::model:
-        for (std::size_t i = 0; i < spec_->inputs.size(); ++i)
-          sum += spec_->scorer.linear->weights[i] * input(i);
+      case Line::Kind::model: {
+        const BoundModel& model = spec_->models[line.index];
+        for (std::size_t i = 0; i < model.inputs.size(); ++i)
+          sum += model.scorer->linear->weights[i] * input(model.inputs[i]);
         return sum;
+      }
       case Line::Kind::threshold:
-        return input(line.index);
+        return input(spec_->inputs[line.index]);
       case Line::Kind::total:
         return total_[line.index];
       case Line::Kind::own:
@@ -154,8 +156,7 @@ class UnitEffect {
     return given == filled_.end() ? std::nullopt : std::optional{given->amount};
   }
 
-  [[nodiscard]] double input(std::size_t i) const {
-    const Input& input = spec_->inputs[i];
+  [[nodiscard]] double input(const Input& input) const {
     if (is_missing(before_[input.feature])) {
       const std::optional<double> given = filling(input.feature);
       return given ? spec_->input_value(input, *given) - input.fill : 0;

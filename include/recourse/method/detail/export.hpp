@@ -49,7 +49,8 @@ inline std::string name_of(const Spec& spec, const Line& line) {
 /// The one integer program whose optimum is the cheapest plan for the person whom the search holds.
 inline ilp::Program export_program(Search& search, const Terms& terms) {
   const Layout& layout = search.layout();
-  if (layout.opaque) fail("only a linear or threshold model can be written as an integer program");
+  if (layout.opaque) fail("this kind of model cannot be written as an integer program");
+  if (search.prepared.trees) require_linear_trees(search.spec);
   if (search.spec.links.has_ratios()) {
     fail("a ratio is not linear, so this problem is no single integer program");
   }

@@ -37,7 +37,7 @@ struct Move {
 /// What a row of the program says. Its sum is a change from the person's present values.
 struct Line {
   enum class Kind {
-    model,      ///< The score reaches the goal.
+    model,      ///< The score of linear model `index` reaches the goal.
     threshold,  ///< Model input `index` reaches its threshold.
     total,      ///< Feature `index` keeps its bounds and, unless side effects reach it, its direction.
     own,        ///< The plan's own change to it keeps its direction and largest change.
@@ -87,7 +87,9 @@ class Layout {
 
   /// With `by_features`, the model is left to a solver that reads `feature_rows`.
   explicit Layout(const Spec& spec, bool by_features = false)
-      : opaque{!by_features && !spec.scorer.linear && !spec.scorer.thresholds},
+      : opaque{!by_features && !spec.scorer.thresholds &&
+               !std::ranges::all_of(
+                   spec.models, [](const BoundModel& model) { return model.scorer->linear.has_value(); })},
         modes(spec.width(), Mode::still),
         action_columns(spec.bound.actions.size()),
         feature_columns(spec.width()),
@@ -239,7 +241,10 @@ class Layout {
   }
 
   void add_model() {
-    if (spec_.scorer.linear) model_row = add_row({Line::Kind::model});
+    for (std::size_t m = 0; m < spec_.models.size(); ++m) {
+      if (spec_.models[m].scorer->linear) add_row({Line::Kind::model, m});
+    }
+    if (spec_.scorer.linear) model_row = lines.size() - 1;
     for (std::size_t i = 0; spec_.scorer.thresholds && i < spec_.inputs.size(); ++i) {
       add_row({Line::Kind::threshold, i});
     }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstddef>
+#include <vector>
 
 #include "recourse/method/detail/effects.hpp"
 
@@ -20,10 +21,12 @@ class Ranges {
     const std::size_t i = line.index;
     switch (line.kind) {
       case Line::Kind::model:
-        return {need(spec_.goal, score_), infinity};
+        return {gain(i, spec_.goal), infinity};
       case Line::Kind::threshold: {
         const double present = spec_.input_value(spec_.inputs[i], before_[spec_.inputs[i].feature]);
-        return loosen({(*spec_.scorer.thresholds)[i] - present, infinity}, present, scale);
+        return loosen(
+            {(*spec_.scorer.thresholds)[i] + spec_.tolerance(spec_.inputs[i].feature) - present, infinity},
+            present, scale);
       }
       case Line::Kind::total:
         return loosen(total(i), before_[i], scale);
@@ -52,6 +55,19 @@ class Ranges {
   /// which only ties with the cut-off is never offered.
   static double need(double goal, double score) {
     return goal - score - std::min(1e-12 * (1 + std::abs(score)), Spec::least_margin / 4);
+  }
+
+  /// What linear model `m` must gain, so that it reaches a goal even at the worst values within tolerance.
+  [[nodiscard]] double gain(std::size_t m, double goal) const {
+    if (spec_.scorer.linear && spec_.tolerances.empty()) return need(goal, score_);
+    const BoundModel& model = spec_.models[m];
+    std::vector<double> scratch;
+    double score = spec_.score(model, before_, scratch);
+    for (std::size_t i = 0; i < model.inputs.size(); ++i) {
+      const std::size_t f = model.inputs[i].feature;
+      if (!is_missing(before_[f])) score -= std::abs(model.scorer->linear->weights[i]) * spec_.tolerance(f);
+    }
+    return need(goal, score);
   }
 
   /// How far a numeric feature may move in all.

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <mutex>
 #include <optional>
 #include <span>
@@ -14,6 +15,8 @@
 #include "recourse/ilp/formulation.hpp"
 #include "recourse/method/detail/lowering.hpp"
 #include "recourse/method/detail/shortcut.hpp"
+#include "recourse/method/detail/tree_solver.hpp"
+#include "recourse/method/detail/tree_writer.hpp"
 #include "recourse/method/detail/trim.hpp"
 #include "recourse/solver/bottleneck.hpp"
 #include "recourse/solver/branch_and_bound.hpp"
@@ -39,8 +42,9 @@ class Prepared {
       : problem{std::move(given)},
         spec{spec_of(problem)},
         engine{std::move(chosen)},
-        writer{writer_for(spec, engine)} {
-    if (engine.native) shortcut.emplace(spec);
+        trees{suits_tree_search(spec) ? std::make_unique<const TreeIndex>(spec) : nullptr},
+        writer{trees ? tree_writer() : writer_for(spec, engine)} {
+    if (engine.native && spec.tolerances.empty()) shortcut.emplace(spec);
     if (!shortcut || !shortcut->suffices()) general();
   }
 
@@ -60,10 +64,18 @@ class Prepared {
   const Problem problem;
   const Spec& spec;
   const Engine engine;
-  const ModelWriter writer;  ///< For a model that is no row, if a back end is to solve it.
+  const std::unique_ptr<const TreeIndex> trees;
+  const ModelWriter writer;  ///< For a model that is no row, if it can be put to a back end.
   std::optional<Shortcut> shortcut;
 
  private:
+  [[nodiscard]] ModelWriter tree_writer() const {
+    if (!engine.native) require_linear_trees(spec);
+    return [this](const Layout& layout, Values before, double goal, Formulation& out) {
+      write_trees(spec, layout, *trees, before, goal, out);
+    };
+  }
+
   static ModelWriter writer_for(const Spec& spec, const Engine& engine) {
     if (!engine.backend || spec.links.has_ratios()) return {};
     return {};
@@ -192,11 +204,25 @@ class Search {
 
   void solve_summed(const CountProgram& program, Solution& out, bool top = true) {
     const bool any = aim_->any && (top || program.cap == infinity);
-    if (!layout().opaque && !spec.links.has_ratios()) return solve_checked(program, any, out);
-    const Accept accepts = [this](std::span<const Pick> picks) { return accept(picks); };
+    const auto accepts = [this](std::span<const Pick> picks) { return accept(picks); };
+    if (prepared.trees && prepared.engine.native) return solve_trees(program, any, accepts, out);
     if (layout().opaque) return Enumeration{program, *budget_}.solve(accepts, out);
+    spec.links.has_ratios() ? solve_with_ratios(program, any, accepts, out)
+                            : solve_checked(program, any, accepts, out);
+  }
+
+  void solve_trees(const CountProgram& program, bool any, const Accept& accepts, Solution& out) {
+    if (!trees_) trees_ = std::make_unique<TreeSolver>(spec, layout(), *prepared.trees);
+    const auto price = [this, any](const CountProgram& box, const Accept& judge, Solution& found) {
+      spec.links.has_ratios() ? solve_with_ratios(box, any, judge, found)
+                              : solve_checked(box, any, judge, found);
+    };
+    trees_->solve({program, checker, aim_->goal.value_or(spec.goal), any, accepts, price}, *budget_, out);
+  }
+
+  void solve_with_ratios(const CountProgram& program, bool any, const Accept& accepts, Solution& out) {
     const auto solve_box = [&](const CountProgram& box, bool exact, Solution& found) {
-      exact ? solve_checked(box, false, found) : solve_raw(box, false, found);
+      exact ? solve_checked(box, false, accepts, found) : solve_raw(box, false, found);
     };
     RatioSearch{program, ratio_terms(), solve_box, accepts}.solve(any, *budget_, out);
   }
@@ -215,10 +241,10 @@ class Search {
     return ratios;
   }
 
-  void solve_checked(const CountProgram& program, bool any, Solution& out) {
+  void solve_checked(const CountProgram& program, bool any, const auto& accepts, Solution& out) {
     solve_raw(program, any, out);
     std::optional<CountProgram> narrowed;
-    for (int round = 0; out.found() && !accept(out.picks); ++round) {
+    for (int round = 0; out.found() && !accepts(out.picks); ++round) {
       const double bound = out.bound;
       if (round == max_exclusions || budget_->stopped()) {
         out = {.bound = bound};
@@ -234,7 +260,8 @@ class Search {
 
   void solve_raw(const CountProgram& program, bool any, Solution& out) {
     const Engine& engine = prepared.engine;
-    if (!engine.backend) return native_.solve(program, *budget_, out, any);
+    if (!engine.backend || (engine.native && prepared.trees))
+      return native_.solve(program, *budget_, out, any);
     if (!engine.native || prepared.writer) {
       return engine.backend(program, extension(aim_->goal.value_or(spec.goal)), *budget_, out);
     }
@@ -261,6 +288,7 @@ class Search {
 
   std::optional<Lowering> lowering_;
   BranchAndBound native_;
+  std::unique_ptr<TreeSolver> trees_;
   Shortcut::Scratch scratch_;
   Solution solution_;
   const Aim* aim_ = nullptr;

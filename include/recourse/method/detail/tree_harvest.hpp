@@ -1,0 +1,205 @@
+#pragma once
+
+#include <algorithm>
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "recourse/method/detail/tree_cells.hpp"
+
+namespace recourse::detail {
+
+/// Walks the trees for one person, and gathers the leaves that can be reached under a cap on cost.
+class TreeHarvest {
+ public:
+  TreeHarvest(const Spec& spec, const TreeIndex& index) : spec_{spec}, index_{index} {}
+
+  void gather(std::span<const FeatureAxis* const> axes, Values before, double goal, double cap,
+              TreeSpace& space) {
+    axes_ = axes;
+    space_ = &space;
+    cap_ = cap * (1 + 1e-12);
+    index_.demand(goal, demand_);
+    space.goals = demand_.goals;
+    space.constants = demand_.constants;
+    set_axes(cap);
+    set_slots(before);
+    space.leaves.clear();
+    space.boxes.clear();
+    space.masks.clear();
+    space.order.clear();
+    for (std::uint32_t tree = 0; tree < index_.roots.size(); ++tree) {
+      const auto [root, output] = index_.roots[tree];
+      const auto [sum, weight] = demand_.outputs[output];
+      const std::uint32_t node = descend(root);
+      if (index_.nodes[node].slot == TreeIndex::leaf) {
+        space.constants[sum] += weight * index_.nodes[node].number;
+        continue;
+      }
+      const auto first = static_cast<std::ptrdiff_t>(space.order.size());
+      pattern_ = {weight, 0, tree, sum};
+      walk(node, 0, 0, 0);
+      std::sort(space.order.begin() + first, space.order.end(), [&](std::uint32_t a, std::uint32_t b) {
+        return space.leaves[a].value > space.leaves[b].value ||
+               (space.leaves[a].value == space.leaves[b].value && a < b);
+      });
+    }
+  }
+
+ private:
+  static constexpr std::uint32_t fixed = UINT32_MAX;
+  static constexpr std::size_t max_depth = 2'000;
+
+  void set_axes(double cap) {
+    TreeSpace& space = *space_;
+    space.axes.resize(axes_.size());
+    space.quads = std::max<std::size_t>(1, (axes_.size() + 3) / 4);
+    space.words = 0;
+    cells_.clear();
+    mask_.clear();
+    double dearest = 0;
+    for (std::size_t a = 0; a < axes_.size(); ++a) {
+      TreeAxis& axis = space.axes[a];
+      axis.costs.clear();
+      for (const FeatureCell& cell : axes_[a]->cells) axis.costs.push_back(cell.cost);
+      axis.home = axes_[a]->home;
+      axis.masked = axes_[a]->choice || index_.coded[axes_[a]->feature] != 0;
+      axis.word = space.words;
+      space.words += axis.words();
+      cells_.push_back({0, static_cast<std::uint32_t>(axis.costs.size() - 1)});
+      for (std::size_t w = 0; w < axis.words(); ++w) mask_.push_back(bits_of(cells_[a], w));
+      dearest += std::max(axis.costs.front(), axis.costs.back());
+    }
+    space.unit = std::min(cap, dearest) > 0 ? std::min(cap, dearest) : 1;
+    box_.assign(space.quads, {});
+    for (std::size_t a = 0; a < axes_.size(); ++a) space.place(box_, a, cells_[a]);
+  }
+
+  /// A slot's span holds the values that the path so far leaves open. It is missing where that says too
+  /// little.
+  void set_slots(Values before) {
+    spans_.clear();
+    for (const double value : before) spans_.push_back({value, value});
+    axis_of_.assign(before.size(), fixed);
+    for (std::uint32_t a = 0; a < axes_.size(); ++a) {
+      const FeatureAxis& axis = *axes_[a];
+      axis_of_[axis.feature] = a;
+      spans_[axis.feature] = space_->axes[a].masked
+                                 ? Range{missing, missing}
+                                 : Range{axis.cells.front().value, axis.cells.back().value};
+    }
+    for (const Input* input : index_.tabled) {
+      axis_of_.push_back(axis_of_[input->feature]);
+      const double value =
+          axis_of_.back() == fixed ? spec_.input_value(*input, before[input->feature]) : missing;
+      spans_.push_back({value, value});
+    }
+  }
+
+  /// Follows splits that are already decided.
+  [[nodiscard]] std::uint32_t descend(std::uint32_t at) const {
+    for (;;) {
+      const TreeIndex::Node& node = index_.nodes[at];
+      if (node.slot == TreeIndex::leaf) return at;
+      const Range span = spans_[node.slot];
+      const auto right = static_cast<std::uint32_t>(span.min > node.number);
+      if ((right | static_cast<std::uint32_t>(span.max <= node.number)) != 0) {
+        at = node.left + right;
+      } else if (axis_of_[node.slot] == fixed) {
+        at = node.left + (index_.goes_left(at, span.min) ? 0 : 1);
+      } else {
+        return at;
+      }
+    }
+  }
+
+  void walk(std::uint32_t at, double cost, std::uint64_t moved, std::size_t depth) {
+    const TreeIndex::Node& node = index_.nodes[at];
+    if (node.slot == TreeIndex::leaf) return add_leaf(node.number, moved);
+    if (depth == max_depth) fail("a tree is over ", max_depth, " splits deep in features that can change");
+    const std::uint32_t a = axis_of_[node.slot];
+    const TreeAxis& axis = space_->axes[a];
+    const Cells whole = cells_[a];
+    const auto enter = [&](std::uint32_t child, Cells part) {
+      const double total =
+          cost + (axis.costs[part.nearest(axis.home)] - axis.costs[whole.nearest(axis.home)]);
+      if (total > cap_) return;
+      cells_[a] = part;
+      space_->place(box_, a, part);
+      const bool away = a < 64 && !part.contains(axis.home);
+      walk(descend(child), total, away ? moved | std::uint64_t{1} << a : moved, depth + 1);
+    };
+    const QuadBox quad = box_[a / 4];
+    axis.masked ? split_mask(at, a, enter) : split_range(node, a, enter);
+    cells_[a] = whole;
+    box_[a / 4] = quad;
+  }
+
+  void split_range(const TreeIndex::Node& node, std::uint32_t a, const auto& enter) {
+    const std::vector<FeatureCell>& cells = axes_[a]->cells;
+    const Cells whole = cells_[a];
+    const Range span = spans_[node.slot];
+    std::uint32_t last = whole.low;  // Bisects without a branch.
+    for (std::uint32_t count = whole.high - whole.low; count > 1; count -= count / 2) {
+      last += cells[last + count / 2].value <= node.number ? count / 2 : 0;
+    }
+    spans_[node.slot] = {span.min, cells[last].value};
+    enter(node.left, {whole.low, last});
+    spans_[node.slot] = {cells[last + 1].value, span.max};
+    enter(node.left + 1, {last + 1, whole.high});
+    spans_[node.slot] = span;
+  }
+
+  void split_mask(std::uint32_t at, std::uint32_t a, const auto& enter) {
+    const TreeIndex::Node& node = index_.nodes[at];
+    const TreeAxis& axis = space_->axes[a];
+    const Cells whole = cells_[a];
+    const Input* const input = node.slot < spec_.width() ? nullptr : index_.tabled[node.slot - spec_.width()];
+    const std::size_t words = axis.words();
+    const std::size_t start = parts_.size();  // The left part's words, and then the right's.
+    parts_.resize(start + 2 * words);
+    Cells left{whole.high + 1, 0};
+    Cells right = left;
+    for (std::uint32_t c = whole.low; c <= whole.high; ++c) {
+      if (!has_bit(&mask_[axis.word], c)) continue;
+      const double value = axes_[a]->cells[c].value;
+      const bool is_left = index_.goes_left(at, input != nullptr ? spec_.input_value(*input, value) : value);
+      Cells& part = is_left ? left : right;
+      part = {std::min(part.low, c), c};
+      parts_[start + (is_left ? 0 : words) + c / 64] |= std::uint64_t{1} << (c % 64);
+    }
+    for (std::uint32_t side = 0; side < 2; ++side) {
+      std::copy_n(&parts_[start + side * words], words, &mask_[axis.word]);
+      const Cells part = side == 0 ? left : right;
+      if (part.low <= part.high) enter(node.left + side, part);
+    }
+    for (std::size_t w = 0; w < words; ++w) mask_[axis.word + w] |= parts_[start + w];
+    parts_.resize(start);
+  }
+
+  void add_leaf(double value, std::uint64_t moved) {
+    TreeSpace& space = *space_;
+    space.order.push_back(static_cast<std::uint32_t>(space.leaves.size()));
+    space.leaves.push_back({pattern_.value * value, moved, pattern_.tree, pattern_.sum});
+    for (const QuadBox& quad : box_) space.boxes.push_back(quad);
+    for (const std::uint64_t word : mask_) space.masks.push_back(word);
+  }
+
+  const Spec& spec_;
+  const TreeIndex& index_;
+  std::span<const FeatureAxis* const> axes_;
+  TreeSpace* space_ = nullptr;
+  double cap_ = infinity;
+  TreeIndex::Demand demand_;
+  TreeLeaf pattern_;  ///< For this tree's leaves; its value is their weight.
+  std::vector<Range> spans_;
+  std::vector<std::uint32_t> axis_of_;  ///< By slot.
+  std::vector<Cells> cells_;            ///< The path's box, by axis,
+  std::vector<QuadBox> box_;            ///< and as a leaf holds it.
+  std::vector<std::uint64_t> mask_;
+  std::vector<std::uint64_t> parts_;
+};
+
+}  // namespace recourse::detail

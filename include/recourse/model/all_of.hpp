@@ -1,0 +1,119 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <functional>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "recourse/core/detail/categories.hpp"
+#include "recourse/core/detail/scorer.hpp"
+
+namespace recourse {
+
+/// Several models that must all approve, under one target. Its features are those of all the models, matched
+/// by name, and its probability is the lowest of theirs.
+class AllOf {
+ public:
+  template <Classifier... Models>
+    requires(sizeof...(Models) != 1)
+  explicit AllOf(Models... models) {
+    (add(std::move(models)), ...);
+  }
+
+  /// Throws if it and an earlier model know different categories of a feature that both read.
+  template <Classifier Model>
+  void add(Model model) {
+    std::vector<std::string> names;
+    for (const auto& name : model.features()) names.emplace_back(name);
+    const std::vector<Categories> known = detail::categories_of(model);
+    const auto held = std::make_shared<const Model>(std::move(model));
+    join(names, known, [held](const Target& target) { return detail::make_scorer(*held, target); });
+  }
+
+  [[nodiscard]] const std::vector<std::string>& features() const { return features_; }
+  [[nodiscard]] const std::vector<Categories>& categories() const { return categories_; }
+
+  /// For `Problem`.
+  [[nodiscard]] detail::Scorer lower(const Target& target) const {
+    if (members_.empty()) detail::fail("there must be at least one model");
+    detail::Scorer all{.features = features_};
+    for (const Member& member : members_) {
+      detail::Scorer& part = all.parts.emplace_back(member.make(target));
+      part.sources = member.sources;
+      all.graded = all.graded && part.graded;
+    }
+    const auto parts = std::make_shared<const std::vector<detail::Scorer>>(all.parts);
+    all.cut = all.parts[0].cut;
+    all.good_class = target.good_class;
+    all.score = [parts](Values x) { return lowest(*parts, x).second; };
+    all.predict = [parts](Values x) {
+      const detail::Scorer& part = *lowest(*parts, x).first;
+      return part.predict(inputs_of(part, x));
+    };
+    return all;
+  }
+
+ private:
+  struct Member {
+    std::function<detail::Scorer(const Target&)> make;
+    std::vector<detail::Source> sources;
+  };
+
+  static std::vector<double> inputs_of(const detail::Scorer& part, Values x) {
+    std::vector<double> inputs;
+    inputs.reserve(part.sources.size());
+    for (const detail::Source& source : part.sources) inputs.push_back(source.read(x[source.place]));
+    return inputs;
+  }
+
+  /// A model that has no score counts as the lowest.
+  static std::pair<const detail::Scorer*, double> lowest(const std::vector<detail::Scorer>& parts, Values x) {
+    std::pair<const detail::Scorer*, double> least{parts.data(), infinity};
+    for (const detail::Scorer& part : parts) {
+      const double score = part.score(inputs_of(part, x));
+      if (score < least.second || is_missing(score)) least = {&part, score};
+    }
+    return least;
+  }
+
+  void join(const std::vector<std::string>& names, const std::vector<Categories>& known,
+            decltype(Member::make) make) {
+    AllOf joined = *this;
+    Member member{std::move(make)};
+    for (const std::string& name : names) {
+      const auto own = std::ranges::find(known, name, &Categories::feature);
+      member.sources.push_back(joined.share(name, own == known.end() ? nullptr : &*own));
+    }
+    joined.members_.push_back(std::move(member));
+    *this = std::move(joined);
+  }
+
+  detail::Source share(const std::string& name, const Categories* own) {
+    detail::Source source{static_cast<std::size_t>(std::ranges::find(features_, name) - features_.begin())};
+    if (source.place == features_.size()) {
+      features_.push_back(name);
+      if (own != nullptr) categories_.push_back(*own);
+      return source;
+    }
+    const auto shared = std::ranges::find(categories_, name, &Categories::feature);
+    if (own == nullptr && shared == categories_.end()) return source;
+    if (own == nullptr || shared == categories_.end() ||
+        !std::ranges::is_permutation(own->names, shared->names)) {
+      detail::fail("the models do not name the same categories of '", name, "'");
+    }
+    shared->unseen = std::min(shared->unseen, own->unseen);  // The strictest.
+    for (const std::string& level : shared->names) {
+      source.codes.push_back(static_cast<double>(std::ranges::find(own->names, level) - own->names.begin()));
+    }
+    return source;
+  }
+
+  std::vector<std::string> features_;
+  std::vector<Categories> categories_;
+  std::vector<Member> members_;
+};
+
+}  // namespace recourse
