@@ -6,6 +6,10 @@
 //   example_revise credit                            the paper's Tables 1, 4, 6 and 9
 //   example_revise logistic [validation] [seed=N]    against the optimum, with the dial
 //   example_revise census [seed=N]                   German credit and Adult
+//   example_revise twins [validation] [seed=N]       Tables 2 and 3 (docs/causal.md)
+//   example_revise twins-effect [seed=N]             only the treatment's average effect
+//   example_revise ihdp [validation] [seed=N]        estimated effects against known ones
+//   example_revise fashion [validation] [seed=N]     Table 12 and Figure 4 (docs/confounding.md)
 
 #include <cstdio>
 #include <exception>
@@ -17,15 +21,22 @@
 
 #include "revise/census.hpp"
 #include "revise/credit.hpp"
+#include "revise/fashion.hpp"
+#include "revise/ihdp.hpp"
 #include "revise/logistic.hpp"
 #include "revise/tiny.hpp"
+#include "revise/twins.hpp"
 
 int main(int argc, char** argv) {
   // Each takes the arguments after its name, and returns the exit status.
   const std::map<std::string, std::function<int(std::span<const std::string>)>> commands{
       {"census", study::census},
       {"credit", study::credit},
+      {"fashion", study::fashion},
+      {"ihdp", study::ihdp},
       {"logistic", study::logistic},
+      {"twins", study::twins},
+      {"twins-effect", study::twins_effect},
   };
   try {
     const std::vector<std::string> arguments(argv + 1, argv + argc);
