@@ -163,13 +163,19 @@ class RatioSearch {
     out.cost = found.cost;
   }
 
-  void visit(const Box& box, double bound, Solution& out) {
+  /// Nothing in such a box is valid, and its relaxation would offer every one of its solutions in turn.
+  [[nodiscard]] bool over_zero(const Box& box) const {
     for (std::size_t q = 0; q < ratios_.size(); ++q) {
       const Operand& of = ratios_[q].denominator;
       const bool zero =
           pinned(of, box[q][1]) && std::abs(of.start + box[q][1].min) <= 4 * hair(of, box[q][1]);
-      if (zero && !may_stay(box[q])) return;
+      if (zero && !may_stay(box[q])) return true;
     }
+    return false;
+  }
+
+  void visit(const Box& box, double bound, Solution& out) {
+    if (over_zero(box)) return;
     Solution found;
     const bool was_exact = relax(box, out.cost, found);
     bound = std::max(bound, found.bound);
@@ -186,7 +192,7 @@ class RatioSearch {
       at_solution[q][1] = {change, change};
     }
     split(box, bound);
-    if (out.found()) return;
+    if (out.found() || over_zero(at_solution)) return;
     relax(at_solution, out.cost, found);
     if (found.found() && accept_(found.picks)) keep(found, out);
   }
