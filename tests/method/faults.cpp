@@ -1,4 +1,5 @@
 #include <chrono>
+#include <numbers>
 #include <set>
 #include <stop_token>
 #include <string>
@@ -149,6 +150,24 @@ TEST_CASE("unbounded features and constant columns get an answer") {
   const Plan plan = Exact{{LinearModel{{"x", "y"}, {1, 1}, -100}, rules}}(std::array{0.0, 7.0}).plan.value();
   CHECK(plan.cost == 0);
   CHECK(plan.changes == std::vector<Change>{{1, 7, 101}});
+}
+
+TEST_CASE("long columns that tie, or that an equation binds, are settled in few nodes") {
+  const Request request{.node_limit = 20'000};
+  for (const double other : {0.333, 1.0 / 3, 0.21}) {
+    Rules rules{.defaults = {.type = Type::integer, .min = 0, .max = 100'000, .unit_cost = 0.2}};
+    rules.features["other"] = {.unit_cost = other};
+    rules.linear = {{{{"a", 1}, {"other", 1}}, -infinity, 90'000}};
+    const LinearModel model{{"a", "b", "c", "other"}, {7e-5, 7e-5, 7e-5, 1e-5 * std::numbers::pi}, -2.0707};
+    const Result result = Exact{{model, rules}}(std::array{0.0, 0.0, 0.0, 0.0}, request);
+    CHECK(result.status == Status::optimal);
+    CHECK(result.plan.value().cost <= 0.2 * std::ceil(2.0708 / 7e-5) + 1e-9);
+  }
+  Rules rules{.defaults = {.step = 100, .unit_cost = 1},
+              .linear = {{{{"a", 1}, {"b", -1}, {"z", 50}}, 0, 0}}};
+  rules.features["z"] = {.type = Type::binary};
+  const Exact parity{{LinearModel{{"a", "b", "z"}, {0, 0, 2}, -1}, rules}};
+  CHECK(parity(std::array{0.0, 0.0, 0.0}, request).status == Status::infeasible);
 }
 
 TEST_CASE("a category is one variable") {

@@ -180,9 +180,11 @@ class AdviceWriter {
     const bool alone = end != plan.changes.end() && end->to == move.to;
     if (quantity) {
       const double amount = tidy(std::abs(move.to - move.from), std::abs(move.from));
-      append_all(out_, alone ? " by " : " by a further ", amount, alone ? "," : "");
-    }
-    if (!quantity || alone) {
+      append_all(out_, " by ", amount);
+      if (alone) append_all(out_, ", from ", move.from);
+      const double last = end != plan.changes.end() ? end->to : move.from;
+      append_all(out_, alone ? " to " : ", so that with the rest it ends at ", last);
+    } else {
       append_all(out_, " from ", exact(feature, move.from), " to ", exact(feature, move.to));
     }
     return move.cost;

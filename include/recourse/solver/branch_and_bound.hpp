@@ -7,7 +7,8 @@
 #include <optional>
 #include <vector>
 
-#include "recourse/solver/node.hpp"
+#include "recourse/solver/branching.hpp"
+#include "recourse/solver/lattice.hpp"
 
 namespace recourse::detail {
 
@@ -29,6 +30,8 @@ class BranchAndBound {
     dive_at_ = never;
     bounder_.start(program);
     make_root();
+    brancher_.start(program, bounder_, least_cost_);
+    stuck_at_ = budget.spent() + patience;
     out.bound = floor_;
     set_limit();
     if (nodes_[0].lp.n() <= few_columns) {
@@ -42,17 +45,9 @@ class BranchAndBound {
 
  private:
   static constexpr std::size_t few_columns = 40;
-  static constexpr std::uint64_t patience = 500;  ///< Nodes before a dive, and in it.
+  static constexpr std::uint64_t patience = 500;  ///< Nodes before a search counts as long, and in a dive.
   static constexpr std::uint64_t never = UINT64_MAX;
   static constexpr std::size_t max_bytes = std::size_t{1} << 30U;
-  static constexpr double whole_enough = 1e-6;
-
-  /// Splits a column's box after the count `last`.
-  struct Split {
-    std::size_t column;
-    double last;
-    bool upper_first = true;
-  };
 
   void make_root() {
     if (nodes_.empty()) deepen();
@@ -181,19 +176,61 @@ class BranchAndBound {
     const Range box{later.lp.low()[split.column], later.lp.high()[split.column]};
     (split.upper_first ? first : later).lp.narrow(split.column, split.last + 1, box.max);
     (split.upper_first ? later : first).lp.narrow(split.column, box.min, split.last);
+    shut_opposite(split.upper_first ? first : later, split.column);
+  }
+
+  /// A column that is in use rules out its opposite, since the two together never beat their difference.
+  void shut_opposite(Node& node, std::size_t j) const {
+    const std::vector<std::uint32_t>& ids = sheets_[node.sheet].ids;
+    const std::optional<std::uint32_t> opposite = program_->columns[ids[j]].opposite;
+    if (!opposite) return;
+    const std::size_t other = *opposite > ids[j] ? j + 1 : j - 1;
+    if (other < ids.size() && ids[other] == *opposite && node.lp.low()[other] == 0)
+      node.lp.narrow(other, 0, 0);
   }
 
   /// How to split the node, or nothing if it is settled.
   std::optional<Split> visit(std::size_t depth) {
     Node& node = nodes_[depth];
+    for (;;) {
+      if (!tighten(node)) return {};
+      if (bounder_.compact(node, sheets_[node.sheet], sheets_[depth])) node.sheet = depth;
+      const Sheet& sheet = sheets_[node.sheet];
+      const std::optional<Split> split = brancher_.choose(node, sheet, picks_);
+      if (!split && !brancher_.hopeless()) settle(node.lp, sheet);
+      if (!split || budget_->spent() < stuck_at_ ||
+          Brancher::width(node.lp, split->column) <= Brancher::short_width ||
+          std::ranges::binary_search(node.curved, split->column) || split->last == 0) {
+        return split;
+      }
+      const Rounding rounding = round_rows(*program_, node.lp, sheet);
+      if (rounding == Rounding::emptied) return {};
+      if (rounding == Rounding::nothing) return brancher_.unstick(node, sheet, *split);
+    }
+  }
+
+  /// Bounds the node and narrows its box. False if that leaves nothing to search.
+  bool tighten(Node& node) {
     do {
-      if (!budget_->spend() || !bounder_.evaluate(node, sheets_[node.sheet], limit_, *budget_)) return {};
+      if (!budget_->spend() || !bounder_.evaluate(node, sheets_[node.sheet], limit_, *budget_)) return false;
       if (node.bound <= limit_) round_off(node);
-      if (node.bound > limit_) return prune();
+      capped_ = capped_ || node.bound > limit_;
+      if (node.bound > limit_) return false;
       if (limit_ < infinity && bounder_.narrow(node, sheets_[node.sheet], limit_)) capped_ = true;
     } while (node.stale);
-    if (bounder_.compact(node, sheets_[node.sheet], sheets_[depth])) node.sheet = depth;
-    return choose_split(node, sheets_[node.sheet]);
+    return true;
+  }
+
+  /// Tries the one point of a box in which every count is fixed.
+  void settle(Relaxation& lp, const Sheet& sheet) {
+    picks_.clear();
+    double cost = 0;
+    for (std::size_t j = 0; j < lp.n(); ++j) {
+      if (lp.low()[j] != lp.high()[j]) exhaustive_ = false;
+      if (lp.low()[j] != 0) picks_.push_back({sheet.ids[j], static_cast<std::int64_t>(lp.low()[j])});
+      cost += program_->cost_of(sheet.ids[j], lp.low()[j]);
+    }
+    keep(cost);
   }
 
   /// Rounds the relaxation's solution up, and keeps it if it is valid and the best so far.
@@ -222,118 +259,6 @@ class BranchAndBound {
     });
   }
 
-  std::optional<Split> choose_split(Node& node, const Sheet& sheet) {
-    if (const auto split = split_quota(node)) return split;
-    if (const auto id = bounder_.open_switch()) {
-      const auto at = std::ranges::lower_bound(sheet.ids, *id);
-      const auto j = static_cast<std::size_t>(at - sheet.ids.begin());
-      if (at != sheet.ids.end() && *at == *id && node.lp.low()[j] < node.lp.high()[j]) return Split{j, 0};
-    }
-    if (const auto split = split_gap(node, sheet)) return split;
-    return split_any(node, sheet);
-  }
-
-  /// The dearest undecided column of a quota that the solution overfills: in use or not?
-  std::optional<Split> split_quota(Node& node) {
-    if (program_->quotas.empty()) return {};
-    used_.assign(program_->quotas.size(), 0);
-    for (const auto& entry : bounder_.support()) {
-      for (const std::uint32_t q : program_->quotas_of[entry.id])
-        used_[q] += entry.value > whole_enough ? 1U : 0U;
-    }
-    std::optional<Split> split;
-    double most = -1;
-    for (const auto& [j, id, value] : bounder_.support()) {
-      const double share = std::abs(node.lp.cost()[j] * value);
-      if (node.lp.low()[j] > 0 || node.lp.high()[j] == 0 || share <= most) continue;
-      const auto over = [&](std::uint32_t q) { return used_[q] > program_->quotas[q]; };
-      if (std::ranges::none_of(program_->quotas_of[id], over)) continue;
-      most = share;
-      split = Split{j, 0};
-    }
-    return split;
-  }
-
-  /// The column that hides most cost from the bound, by a fractional count or by stairs.
-  std::optional<Split> split_gap(Node& node, const Sheet& sheet) {
-    Relaxation& lp = node.lp;
-    std::optional<Split> split;
-    double most = 0;
-    for (const std::size_t j : lp.basis) {
-      if (j >= lp.n() || !program_->columns[sheet.ids[j]].whole) continue;
-      const double whole = std::floor(lp.x()[j]);
-      const double distance = std::min(lp.x()[j] - whole, whole + 1 - lp.x()[j]);
-      if (whole < lp.low()[j] || whole >= lp.high()[j]) continue;
-      const double hidden =
-          distance * (std::abs(lp.cost()[j]) + least_cost_) * (distance < whole_enough ? 1e-9 : 1);
-      if (hidden <= most) continue;
-      most = hidden;
-      split = Split{j, whole};
-    }
-    for (const std::uint32_t j : node.curved) {
-      const Staircase term = bounder_.staircase(node, sheet, j);
-      if (term.flat()) continue;
-      const double x = lp.x()[j];
-      const double hidden =
-          program_->cost_of(sheet.ids[j], x) - (lp.cost()[j] - lp.reduced()[j]) * x - term.least();
-      if (hidden <= most) continue;
-      most = hidden;
-      split = Split{j, term.cut(x), x > term.cut(x)};
-    }
-    return split;
-  }
-
-  /// The relaxation has nothing to say: its solution misses a row by less than its tolerance, or it met
-  /// rounding error, or narrowing overtook it. Halving a box then always makes progress, so no proof rests on
-  /// the simplex method succeeding. Only columns that could mend the missed row are worth halving.
-  std::optional<Split> split_any(Node& node, const Sheet& sheet) {
-    Relaxation& lp = node.lp;
-    const auto missed = std::ranges::find_if(program_->rows, [&](const CountProgram::Row& row) {
-      const auto at = row.unless ? std::ranges::lower_bound(sheet.ids, *row.unless) : sheet.ids.end();
-      const bool binds =
-          at == sheet.ids.end() || *at != *row.unless || lp.high()[at - sheet.ids.begin()] == 0;
-      return binds && !row.range.contains(activity(row, picks_));
-    });
-    const auto halve = [&](std::size_t j) -> std::optional<Split> {
-      if (lp.low()[j] == lp.high()[j] || !program_->columns[sheet.ids[j]].whole) return {};
-      if (missed != program_->rows.end() && missed->weights[sheet.ids[j]] == 0) return {};
-      const double last = std::floor((lp.low()[j] + lp.high()[j]) / 2);
-      return Split{j, last, lp.x()[j] > last};
-    };
-    if (missed != program_->rows.end() && out_of_reach(*missed, lp, sheet)) return {};
-    for (const auto& entry : bounder_.support()) {
-      if (const auto split = halve(entry.column)) return split;
-    }
-    for (std::size_t j = 0; j < lp.n(); ++j) {
-      if (const auto split = halve(j)) return split;
-    }
-    // Every count that matters is fixed, though narrowing may have fixed it away from the solution.
-    for (std::size_t j = 0; j < lp.n(); ++j) {
-      if (lp.low()[j] == lp.high()[j]) continue;
-      if (program_->columns[sheet.ids[j]].whole)
-        return Split{j, std::floor((lp.low()[j] + lp.high()[j]) / 2), false};
-      exhaustive_ = false;
-    }
-    picks_.clear();
-    double cost = 0;
-    for (std::size_t j = 0; j < lp.n(); ++j) {
-      if (lp.low()[j] != 0) picks_.push_back({sheet.ids[j], static_cast<std::int64_t>(lp.low()[j])});
-      cost += program_->cost_of(sheet.ids[j], lp.low()[j]);
-    }
-    keep(cost);
-    return {};
-  }
-
-  static bool out_of_reach(const CountProgram::Row& row, Relaxation& lp, const Sheet& sheet) {
-    Range reach{0, 0};
-    for (std::size_t j = 0; j < lp.n(); ++j) {
-      const double a = row.weights[sheet.ids[j]] * lp.low()[j];
-      const double b = row.weights[sheet.ids[j]] * lp.high()[j];
-      reach = {reach.min + std::min(a, b), reach.max + std::max(a, b)};
-    }
-    return reach.min > row.range.max || reach.max < row.range.min;
-  }
-
   void keep(double cost) {
     if (cost > worth_ || !valid()) return;
     out_->picks = picks_;
@@ -353,7 +278,9 @@ class BranchAndBound {
   double cap_ = infinity;
   double worth_ = infinity;
   double limit_ = infinity;
+  std::uint64_t stuck_at_ = 0;
   Bounder bounder_;
+  Brancher brancher_;
   std::vector<Node> nodes_;
   std::vector<Sheet> sheets_;
   std::vector<Pick> picks_;

@@ -70,6 +70,7 @@ struct CountProgram {
     double cost = 0;
     double lower = 0;
     bool whole = true;
+    std::optional<std::uint32_t> opposite;  ///< A neighbour whose weights are these negated.
   };
 
   struct Row {

@@ -35,7 +35,10 @@ class Checker {
   [[nodiscard]] Values after() const { return after_; }
   [[nodiscard]] double score_before() const { return score_before_; }
   [[nodiscard]] double score_after() const { return score_after_; }
-  [[nodiscard]] bool approved() const { return score_before_ > spec_->cutoff; }
+  /// A score that is over the cut-off by rounding error alone would be shown as a tie, and so is one.
+  [[nodiscard]] bool approved() const {
+    return score_before_ > spec_->cutoff + 1e-15 * (1 + std::abs(spec_->cutoff));
+  }
 
   /// Reads the plan's actions and the feature and `to` of its adjustments, and fills in the rest. True if it
   /// keeps every rule and wins approval; what is wrong is added to `reasons`, if given.

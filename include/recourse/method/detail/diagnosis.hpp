@@ -102,7 +102,13 @@ class Diagnostician {
     terms.refresh();
     const CountProgram& program = search_.lower(terms, {.cheapest_only = true, .priced = false}, budget_);
     const bool summed = terms.cost == infinity;
-    return note(search_.solve(program, {.terms = &terms, .any = true, .summed = summed}, budget_, plan_));
+    return note(solve(program, {.terms = &terms, .any = true, .summed = summed}));
+  }
+
+  /// Natively, whichever solver was chosen: a lifted bound leaves a back end with a useless big-M.
+  const Solution& solve(const CountProgram& program, Search::Aim aim) {
+    aim.native = true;
+    return search_.solve(program, aim, budget_, plan_);
   }
 
   bool note(const Solution& solution) {
@@ -180,8 +186,7 @@ class Diagnostician {
     const auto fewer = [&](const Plan&) { return unmet(search_.checker.after()).size() < out_.unmet.size(); };
     while (out_.unmet.size() > 1) {
       program.quotas[quota] = out_.unmet.size() - 1;
-      if (!note(search_.solve(program, {&terms_, fewer, true, terms_.cost == infinity}, budget_, plan_)))
-        return;
+      if (!note(solve(program, {&terms_, fewer, true, terms_.cost == infinity}))) return;
       out_.unmet = unmet(search_.checker.after());
     }
   }
@@ -198,7 +203,7 @@ class Diagnostician {
         best = std::max(best, search_.checker.score_after());
         return false;
       };
-      note(search_.solve(program, {&terms_, record, true, uncapped}, budget_, plan_));
+      note(solve(program, {&terms_, record, true, uncapped}));
       return best;
     }
     const std::size_t row = search_.layout().model_row;
@@ -210,8 +215,7 @@ class Diagnostician {
       }
       model.range = {};
       program.cost_grain = 0;
-      const Solution& solution =
-          search_.solve(program, {&terms_, [](const Plan&) { return true; }, false, true}, budget_, plan_);
+      const Solution& solution = solve(program, {&terms_, [](const Plan&) { return true; }, false, true});
       proved_ = proved_ && solution.proved;
       return solution.found() ? std::max(best, search_.checker.score_after()) : best;
     }
@@ -228,7 +232,7 @@ class Diagnostician {
         if (line.kind == Line::Kind::model) program.rows[r].range.min = ranges.gain(line.index, goal);
       }
       const auto reaches = [&](const Plan&) { return search_.checker.reaches(goal); };
-      if (note(search_.solve(program, {&terms_, reaches, true, uncapped, goal}, budget_, plan_))) {
+      if (note(solve(program, {&terms_, reaches, true, uncapped, goal}))) {
         best = tolerant ? goal : search_.checker.score_after();
       } else {
         beyond = goal;

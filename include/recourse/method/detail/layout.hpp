@@ -223,8 +223,9 @@ class Layout {
       if (!spec_.pricing[f].adjustable) continue;
       std::vector<std::uint32_t>& columns = feature_columns[f];
       if (!spec_.schema[f].has_levels()) {
-        // Going both ways at once never helps, so only a search that tries everything needs to be told.
         columns = {add_column({Move::Kind::steps, f, 1}), add_column({Move::Kind::steps, f, -1})};
+        program.columns[columns[0]].opposite = columns[1];
+        program.columns[columns[1]].opposite = columns[0];
         if (opaque) program.add_quota(columns, 1);
         continue;
       }

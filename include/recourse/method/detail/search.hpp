@@ -102,6 +102,7 @@ class Search {
     bool any = false;                         ///< The first such plan will do.
     bool summed = false;                      ///< The program's costs add up, whatever the rules say.
     std::optional<double> goal;  ///< For a model that is no row, a score to reach in place of the problem's.
+    bool native = false;         ///< Do without the back end, if the model allows.
   };
 
   explicit Search(const Prepared& shared) : prepared{shared}, spec{shared.spec}, checker{shared.spec} {}
@@ -260,7 +261,7 @@ class Search {
 
   void solve_raw(const CountProgram& program, bool any, Solution& out) {
     const Engine& engine = prepared.engine;
-    if (!engine.backend || (engine.native && prepared.trees))
+    if (!engine.backend || (engine.native && prepared.trees) || (aim_->native && !prepared.writer))
       return native_.solve(program, *budget_, out, any);
     if (!engine.native || prepared.writer) {
       return engine.backend(program, extension(aim_->goal.value_or(spec.goal)), *budget_, out);
