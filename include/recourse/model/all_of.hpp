@@ -17,10 +17,13 @@ namespace recourse {
 /// by name, and its probability is the lowest of theirs.
 class AllOf {
  public:
-  template <Classifier... Models>
-    requires(sizeof...(Models) != 1)
-  explicit AllOf(Models... models) {
-    (add(std::move(models)), ...);
+  AllOf() = default;
+
+  template <Classifier First, Classifier Second, Classifier... More>
+  AllOf(First first, Second second, More... more) {
+    add(std::move(first));
+    add(std::move(second));
+    (add(std::move(more)), ...);
   }
 
   /// Throws if it and an earlier model know different categories of a feature that both read.
