@@ -11,7 +11,7 @@ using support::Run;
 /// Made-up people whose savings are about twice their income, with a manifold trained on every column.
 class Savers : public support::Scratch {
  public:
-  explicit Savers(const std::string& flags = "") {
+  explicit Savers(const std::string& flags = "--epochs 100") {
     recourse::detail::Random random{1};
     std::string people = "name,income,savings,home,age,town,repaid\n";
     for (int i = 0; i < 600; ++i) {
@@ -28,7 +28,7 @@ class Savers : public support::Scratch {
           "id = 'name'\n[features.income]\nstep = 10\nunit_cost = 0.001\n[features.savings]\nstep = "
           "10\nunit_cost = 0.001\n"
           "[features.home]\nvalues = ['rent', 'own', 'boat']\nunit_cost = 1\n");
-    trained = run("manifold --people train.csv --rules rules.toml --out m --epochs 100 " + flags);
+    trained = run("manifold --people train.csv --rules rules.toml --out m " + flags);
   }
 
   [[nodiscard]] Run run(const std::string& arguments) const { return support::recourse(folder(), arguments); }
@@ -41,7 +41,8 @@ class Savers : public support::Scratch {
 };
 
 TEST_CASE("a trained manifold gives plans that check out and are likelier than the exact ones") {
-  Savers savers{GENERATE(as<std::string>{}, "", "--kind hivae", "--model model.csv --unconditioned")};
+  Savers savers{"--epochs 1000 " +
+                GENERATE(as<std::string>{}, "", "--kind hivae", "--model model.csv --unconditioned")};
   REQUIRE(savers.trained.status == 0);
   CHECK_THAT(savers.trained.err, contains("modelling income, savings, home"));
   const auto plausibility = [&](const Run& rows) {
