@@ -24,9 +24,9 @@ template <ilp::Backend Backend>
 Fallback(Backend) -> Fallback<Backend>;
 
 /// Finds the cheapest plan and proves it so, or proves that there is none. Linear and threshold models are
-/// solved as integer programs, and trees by a search over boxes. Any other classifier is asked about one plan
-/// after another, cheapest first, whichever solver was chosen. Prepared once; calls are safe from many
-/// threads, and copies share the preparation.
+/// solved as integer programs, trees by a search over boxes, and ReLU networks on a back end. Any other
+/// classifier is asked about one plan after another, cheapest first, whichever solver was chosen. Prepared
+/// once; calls are safe from many threads, and copies share the preparation.
 class Exact {
  public:
   explicit Exact(Problem problem) : Exact{std::move(problem), detail::Engine{}} {}
@@ -148,6 +148,7 @@ class Exact {
 
   static std::string why_unproved(const detail::Search& search, const detail::Budget& budget) {
     if (budget.stopped()) return std::string{budget.reason()};
+    if (search.prepared.networks && search.layout().opaque) return detail::why_network_unproved(search.spec);
     return search.spec.links.has_ratios() ? "a ratio among the features defeats a proof"
                                           : "the solver's tolerances defeat a proof";
   }

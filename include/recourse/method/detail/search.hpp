@@ -14,6 +14,7 @@
 #include "recourse/core/problem.hpp"
 #include "recourse/ilp/formulation.hpp"
 #include "recourse/method/detail/lowering.hpp"
+#include "recourse/method/detail/network_search.hpp"
 #include "recourse/method/detail/shortcut.hpp"
 #include "recourse/method/detail/tree_solver.hpp"
 #include "recourse/method/detail/tree_writer.hpp"
@@ -64,6 +65,7 @@ class Prepared {
   const Problem problem;
   const Spec& spec;
   const Engine engine;
+  const bool networks = has_network(spec);
   const std::unique_ptr<const TreeIndex> trees;
   const ModelWriter writer;  ///< For a model that is no row, if it can be put to a back end.
   std::optional<Shortcut> shortcut;
@@ -77,8 +79,8 @@ class Prepared {
   }
 
   static ModelWriter writer_for(const Spec& spec, const Engine& engine) {
-    if (!engine.backend || spec.links.has_ratios()) return {};
-    return {};
+    if (!engine.backend || !has_network(spec) || network_obstacle(spec) != nullptr) return {};
+    return std::bind_front(write_networks, std::cref(spec));
   }
 
   mutable std::once_flag once_;
@@ -123,7 +125,10 @@ class Search {
   void cheapest(const Terms& terms, Budget& budget, Finding& finding) {
     if (prepared.shortcut && prepared.shortcut->applies() && take_shortcut(terms, budget, finding)) return;
     const double bound = finding.bound;
-    cheapest_of(lower(terms, {.cheapest_only = true}, budget), {&terms}, budget, finding);
+    CountProgram& program = lower(terms, {.cheapest_only = true}, budget);
+    if (prepared.networks) networks_.start(spec, layout(), program, checker, terms, budget);
+    cheapest_of(program, {&terms}, budget, finding);
+    if (prepared.networks) networks_.finish(finding.plan, finding.bound, finding.proved);
     finding.bound = std::max(finding.bound, bound);
   }
 
@@ -205,6 +210,11 @@ class Search {
 
   void solve_summed(const CountProgram& program, Solution& out, bool top = true) {
     const bool any = aim_->any && (top || program.cap == infinity);
+    if (prepared.networks) {
+      const NetworkSearch::Task task{program, checker.before(), aim_->goal.value_or(spec.goal), any};
+      return networks_.solve(spec, layout(), task, prepared.engine.backend,
+                             std::bind_front(&Search::accept, this), *budget_, out);
+    }
     const auto accepts = [this](std::span<const Pick> picks) { return accept(picks); };
     if (prepared.trees && prepared.engine.native) return solve_trees(program, any, accepts, out);
     if (layout().opaque) return Enumeration{program, *budget_}.solve(accepts, out);
@@ -289,6 +299,7 @@ class Search {
 
   std::optional<Lowering> lowering_;
   BranchAndBound native_;
+  NetworkSearch networks_;
   std::unique_ptr<TreeSolver> trees_;
   Shortcut::Scratch scratch_;
   Solution solution_;

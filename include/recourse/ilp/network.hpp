@@ -1,0 +1,195 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <concepts>
+#include <cstddef>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "recourse/core/forms.hpp"
+#include "recourse/ilp/formulation.hpp"
+
+// Networks whose every unit gives `alpha * z + (1 - alpha) * max(z, 0)` for its sum z: alpha is 0 for ReLU
+// and 1 for no activation. Only `DenseLayer::alpha` is read here, not `DenseLayer::activation`.
+
+namespace recourse::detail {
+
+using Layers = std::vector<DenseLayer>;
+
+/// By layer and unit, the values that its sum can take.
+using UnitBounds = std::vector<std::vector<Range>>;
+
+inline std::span<const double> weights_of(const DenseLayer& layer, std::size_t unit) {
+  return std::span{layer.weights}.subspan(unit * layer.inputs(), layer.inputs());
+}
+
+inline double leaky(double alpha, double z) { return z > 0 ? z : alpha * z; }
+
+inline std::vector<double> outputs_at(const Layers& layers, std::vector<double> values) {
+  for (const DenseLayer& layer : layers) {
+    std::vector<double> next = layer.bias;
+    for (std::size_t u = 0; u < next.size(); ++u) {
+      const std::span<const double> weights = weights_of(layer, u);
+      for (std::size_t i = 0; i < values.size(); ++i) next[u] += weights[i] * values[i];
+      next[u] = leaky(layer.alpha, next[u]);
+    }
+    values = std::move(next);
+  }
+  return values;
+}
+
+/// The most that `sign` times one unit's sum can be. Going back layer by layer, each `max(z, 0)` is replaced
+/// by a line above it or below it, which leaves a linear function of the inputs for `most` to bound.
+template <std::invocable<std::span<const double>> Most>
+double bound_by_lines(const Layers& layers, const UnitBounds& bounds, std::size_t unit, double sign,
+                      const Most& most) {
+  std::size_t l = bounds.size();
+  double constant = sign * layers[l].bias[unit];
+  std::vector<double> slopes;
+  for (const double weight : weights_of(layers[l], unit)) slopes.push_back(sign * weight);
+  while (l-- > 0) {
+    const DenseLayer& layer = layers[l];
+    std::vector<double> below(layer.inputs());
+    for (std::size_t u = 0; u < layer.units(); ++u) {
+      const auto [low, high] = bounds[l][u];
+      const double bent = slopes[u] * (1 - layer.alpha);
+      double share = high > -low ? 1 : 0;
+      if (low < 0 && high > 0 && bent > 0) {
+        share = high / (high - low);
+        constant -= bent * share * low;
+      }
+      const double slope = slopes[u] * layer.alpha + bent * share;
+      if (slope == 0) continue;
+      constant += slope * layer.bias[u];
+      const std::span<const double> weights = weights_of(layer, u);
+      for (std::size_t i = 0; i < below.size(); ++i) below[i] += slope * weights[i];
+    }
+    slopes = std::move(below);
+  }
+  return constant + most(slopes);
+}
+
+/// From the bounds of the layer below alone.
+inline Range bound_by_intervals(const Layers& layers, const UnitBounds& bounds, std::size_t unit) {
+  const std::size_t l = bounds.size();
+  if (l == 0) return {};
+  Range sum{layers[l].bias[unit], layers[l].bias[unit]};
+  for (std::size_t i = 0; const double weight : weights_of(layers[l], unit)) {
+    const auto [low, high] = bounds[l - 1][i++];
+    const auto term = [&](double z) { return weight * leaky(layers[l - 1].alpha, z); };
+    const auto [least, greatest] = std::minmax({term(low), term(high), term(std::clamp(0.0, low, high))});
+    sum = {sum.min + least, sum.max + greatest};
+  }
+  return sum;
+}
+
+/// `most(slopes)` bounds a weighted sum of the inputs from above. Incomplete if the budget ends.
+template <std::invocable<std::span<const double>> Most>
+UnitBounds bound_units(const Layers& layers, const Most& most, Budget& budget) {
+  UnitBounds bounds;
+  for (const DenseLayer& layer : layers) {
+    std::vector<Range> sums;
+    for (std::size_t u = 0; u < layer.units(); ++u) {
+      if (!budget.alive()) return bounds;
+      const Range lines{-bound_by_lines(layers, bounds, u, -1, most),
+                        bound_by_lines(layers, bounds, u, 1, most)};
+      const Range both = lines.meet(bound_by_intervals(layers, bounds, u));
+      sums.push_back(both.including(both.max));  // Rounding can cross the ends of a single point.
+    }
+    bounds.push_back(std::move(sums));
+  }
+  return bounds;
+}
+
+/// A network in an integer program. A unit whose sum keeps one sign is linear, and is substituted away. Any
+/// other gets a variable r = max(z, 0) and a binary a, with r >= z, r <= high * a and r <= z - low * (1 - a).
+class NetworkFormulation {
+ public:
+  /// `inputs` are variables of `out`, with finite bounds.
+  NetworkFormulation(const Layers& layers, const UnitBounds& bounds, std::vector<std::size_t> inputs,
+                     Formulation& out)
+      : out_{out}, variables_{std::move(inputs)} {
+    for (std::size_t i = 0; i < variables_.size(); ++i) {
+      values_.emplace_back().slopes.resize(i + 1);
+      values_.back().slopes[i] = 1;
+    }
+    for (std::size_t l = 0; l < layers.size(); ++l) {
+      std::vector<Affine> next;
+      for (std::size_t u = 0; u < layers[l].units(); ++u) {
+        next.push_back(
+            activate(combine(weights_of(layers[l], u), layers[l].bias[u]), layers[l].alpha, bounds[l][u]));
+      }
+      values_ = std::move(next);
+    }
+  }
+
+  /// Requires a weighted sum of the outputs to reach `least`.
+  void require(std::span<const double> weights, double least) {
+    const Affine sum = combine(weights, 0);
+    out_.require({"approval", terms_of(sum), least - sum.constant, infinity});
+  }
+
+  /// The largest bound that stands as a coefficient.
+  [[nodiscard]] double big_m() const { return big_m_; }
+
+ private:
+  /// Weight decay leaves dead units with weights like 1e-30, which would wreck a solver's scaling.
+  static constexpr double negligible = 1e-11;
+
+  struct Affine {
+    double constant = 0;
+    std::vector<double> slopes;  ///< By place in `variables_`; those left out are 0.
+  };
+
+  [[nodiscard]] Affine combine(std::span<const double> weights, double bias) const {
+    Affine sum{bias, std::vector<double>(variables_.size())};
+    for (std::size_t i = 0; i < weights.size(); ++i) {
+      sum.constant += weights[i] * values_[i].constant;
+      for (std::size_t v = 0; v < values_[i].slopes.size(); ++v)
+        sum.slopes[v] += weights[i] * values_[i].slopes[v];
+    }
+    return sum;
+  }
+
+  [[nodiscard]] std::vector<ilp::Term> terms_of(const Affine& sum) const {
+    std::vector<ilp::Term> terms;
+    for (std::size_t v = 0; v < sum.slopes.size(); ++v) {
+      const ilp::Variable& variable = out_.program().variables[variables_[v]];
+      const double size = std::abs(sum.slopes[v]) * std::max(-variable.lower, variable.upper);
+      if (size > negligible) terms.push_back({variables_[v], sum.slopes[v]});
+    }
+    return terms;
+  }
+
+  Affine activate(Affine sum, double alpha, Range range) {
+    if (alpha == 1 || range.min >= -negligible) return sum;
+    const bool bends = range.max > negligible;
+    if (bends) add_bend(sum, range.widened(1e-9 * (1 + range.max - range.min)));
+    sum.constant *= alpha;
+    for (double& slope : sum.slopes) slope *= alpha;
+    if (bends) sum.slopes.push_back(1 - alpha);
+    return sum;
+  }
+
+  void add_bend(const Affine& sum, Range range) {
+    const std::size_t positive = out_.add({"unit", 0, range.max, 0, false});
+    const std::size_t active = out_.add({"unit active"});
+    std::vector<ilp::Term> terms = terms_of(sum);
+    terms.push_back({positive, -1});
+    out_.require({"unit above sum", terms, -infinity, -sum.constant});
+    terms.push_back({active, range.min});
+    out_.require({"unit on", std::move(terms), range.min - sum.constant, infinity});
+    out_.require({"unit off", {{positive, 1}, {active, -range.max}}, -infinity, 0});
+    variables_.push_back(positive);
+    big_m_ = std::max({big_m_, range.max, -range.min});
+  }
+
+  Formulation& out_;
+  std::vector<std::size_t> variables_;  ///< The inputs, then each r.
+  std::vector<Affine> values_;          ///< Of the last layer so far.
+  double big_m_ = 0;
+};
+
+}  // namespace recourse::detail

@@ -1,0 +1,84 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <utility>
+
+#include "recourse/method/detail/network_solver.hpp"
+#include "recourse/method/detail/search_explore.hpp"
+#include "recourse/solver/enumeration.hpp"
+
+namespace recourse::detail {
+
+/// Adds the networks to a program that is to stand alone.
+inline void write_networks(const Spec& spec, const Layout& layout, Values before, double goal,
+                           Formulation& out) {
+  NetworkSolver solver{spec, layout, before, goal};
+  if (!solver.linear()) fail("a softmax over more than two classes is no single integer program");
+  Budget unlimited;
+  solver.write(out, unlimited);
+}
+
+/// For a problem with a network that was not put to a back end.
+inline std::string why_network_unproved(const Spec& spec) {
+  if (const char* const obstacle = network_obstacle(spec)) {
+    return text("there are too many plans to try, and a network with ", obstacle, " is no integer program");
+  }
+  return "there are too many plans to try; for a proof, a ReLU network needs a back end "
+         "(--solver highs or glpk; in C++, Exact{problem, ilp::Highs{}})";
+}
+
+/// The exact method's way with networks, for one thread: a quick plan first, whose cost caps the search for a
+/// proof.
+class NetworkSearch {
+ public:
+  /// Looks for the quick plan and lowers the program's cap to its cost. This takes time from the budget, but
+  /// no nodes.
+  void start(const Spec& spec, const Layout& layout, CountProgram& program, Checker& checker,
+             const Terms& terms, const Budget& budget) {
+    Budget own{budget.time_left(), std::nullopt, budget.token()};
+    start_ = Explorer{spec, layout, program, checker, terms, 1}.run(start_questions, own);
+    guess_ = start_ ? start_->cost : 0;
+    if (start_) program.cap = std::min(program.cap, start_->cost * (1 + cost_tolerance));
+  }
+
+  /// Puts the quick plan in place of none. A solver that finds nothing where there is a plan has proved
+  /// nothing.
+  void finish(std::optional<Plan>& plan, double& bound, bool& proved) {
+    if (!start_ || (plan && (proved || plan->cost <= start_->cost))) return;
+    if (proved || bound > start_->cost * (1 + 1e-6)) bound = 0;
+    proved = bound >= start_->cost * (1 - 1e-7);
+    plan = std::move(start_);
+  }
+
+  struct Task {
+    const CountProgram& program;
+    Values before;
+    double goal;
+    bool any;
+  };
+
+  /// With no rows to write the network over, plans are tried in order of cost, but only so many.
+  void solve(const Spec& spec, const Layout& layout, const Task& task, const NetworkSolver::Backend& backend,
+             const Accept& accepts, Budget& budget, Solution& out) const {
+    if (!layout.opaque) {
+      return NetworkSolver{spec, layout, task.before, task.goal}.solve(
+          task.program, task.any ? infinity : guess_, backend, accepts, budget, out);
+    }
+    Budget part = budget.part(most_tried);
+    Enumeration{task.program, part}.solve(accepts, out);
+    budget.spend(part.spent());
+  }
+
+ private:
+  static constexpr std::size_t start_questions = 400;
+  static constexpr std::uint64_t most_tried = 100'000;
+
+  std::optional<Plan> start_;
+  double guess_ = 0;
+};
+
+}  // namespace recourse::detail
