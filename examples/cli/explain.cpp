@@ -4,9 +4,11 @@
 #include <utility>
 
 #include "inputs.hpp"
+#include "method.hpp"
 #include "output.hpp"
 #include "recourse/ilp/lp_format.hpp"
 #include "recourse/method/exact.hpp"
+#include "recourse/method/search.hpp"
 #include "revise.hpp"
 
 #ifdef RECOURSE_HAS_GLPK
@@ -38,6 +40,7 @@ struct ExplainOptions {
   bool reasons = false;
 
   [[nodiscard]] bool ranked() const { return pareto || top > 1U; }
+  [[nodiscard]] bool needs_exact() const { return solver != "auto" || pareto || row; }
 };
 
 void validate(const ExplainOptions& options) {
@@ -45,11 +48,10 @@ void validate(const ExplainOptions& options) {
     if (wrong) throw WrongCall{cause};
   };
   const bool exact = options.method == "auto" || options.method == "exact";
-  refuse(!exact && options.method != "revise",
-         "--method " + options.method + " is not supported; the methods are auto, exact and revise");
-  options.revise.validate(options.method == "revise");
-  refuse(!exact && (options.solver != "auto" || options.pareto || options.row),
-         "--solver, --pareto and --write-lp are only for the exact method");
+  refuse(!exact && options.method != "revise" && options.method != "search",
+         "--method " + options.method + " is not supported; the methods are auto, exact, revise and search");
+  if (options.method != "auto") options.revise.validate(options.method == "revise");
+  refuse(!exact && options.needs_exact(), "--solver, --pareto and --write-lp are only for the exact method");
   refuse(options.reasons, "--reasons is not supported");
   refuse(options.top && (*options.top < 1 || *options.top > 1000), "--top is from 1 to 1000");
   refuse(options.time_limit > 1e9, "--time-limit is at most 1000000000 seconds");
@@ -96,14 +98,21 @@ io::Answer explain_one(const Exact& exact, const io::Person& person, const Expla
   return answer;
 }
 
-Answerer answerer(const Problem& problem, const ExplainOptions& options, bool diagnose) {
-  if (options.method == "revise") {
+Answerer answerer(const Problem& problem, const Choice& choice, const ExplainOptions& options,
+                  bool diagnose) {
+  if (choice.method == "search") {
+    return
+        [&options, search = Search{problem, {.seed = options.seed.value_or(0)}}](const io::Person& person) {
+          return io::Answer{search(person.values, request_for(person, options))};
+        };
+  }
+  if (choice.method == "revise") {
     return [&options,
             search = options.revise.prepare(problem, options.seed.value_or(0))](const io::Person& person) {
       return io::Answer{search(person.values, request_for(person, options))};
     };
   }
-  return [&options, diagnose, exact = prepare(problem, options.solver)](const io::Person& person) {
+  return [&options, diagnose, exact = prepare(problem, choice.solver)](const io::Person& person) {
     return explain_one(exact, person, options, diagnose);
   };
 }
@@ -134,8 +143,11 @@ int explain(const ExplainOptions& options) {
   }
   io::Loaded loaded = options.inputs.load(rules);
   const Problem& problem = loaded.problem;
+  const Choice choice = choose(problem, {options.method, options.solver}, options.needs_exact(),
+                               !options.revise.manifold.empty());
+  options.revise.validate(choice.method == "revise");
   if (options.row) {
-    write_program(prepare(problem, options.solver), loaded.people, options, output);
+    write_program(prepare(problem, choice.solver), loaded.people, options, output);
     return 0;
   }
 
@@ -145,8 +157,9 @@ int explain(const ExplainOptions& options) {
                                  .second_cost = options.pareto ? rules.catalog.second_cost : ""};
   const io::ResultWriter writer{loaded.people, problem.catalog(), {format, advice, options.ranked()}};
   const bool diagnose = !options.no_diagnosis && (format == io::Format::text || format == io::Format::jsonl);
-  const Tally tally =
-      answer_people(loaded.people, writer, options.printing, output, answerer(problem, options, diagnose));
+  const Answerer answer = answerer(problem, choice, options, diagnose);
+  if (!choice.note.empty()) note(choice.note);
+  const Tally tally = answer_people(loaded.people, writer, options.printing, output, answer);
   output.commit();
   note(tally.summary());
   if (options.inputs.paths.actions.empty() && options.inputs.rules.empty()) {
@@ -164,7 +177,7 @@ Command explain_command() {
   options->printing.add_flags(command.flags);
   command.flags.insert(
       command.flags.end(),
-      {{"--method NAME", &options->method, "auto, exact or revise"},
+      {{"--method NAME", &options->method, "auto, exact, revise or search"},
        {"--solver NAME",
         &options->solver,
         "auto is native, helped by HiGHS if built in",

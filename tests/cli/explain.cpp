@@ -13,6 +13,7 @@ TEST_CASE("the sample shows each kind of answer") {
                           contains("Settle an overdue payment") && contains("Raise savings") &&
                           contains("housing rent -> family") && contains("No plan exists"));
   CHECK(run.err ==
+        "recourse: method: exact\n"
         "recourse: 6 people: 1 already approved, 4 with a plan proved cheapest, 1 proved to have no plan\n");
 }
 

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <string>
+
+#include "recourse/core/problem.hpp"
+#include "recourse/method/detail/network_view.hpp"
+
+namespace cli {
+
+/// The back end that `--solver auto` gives a ReLU network; empty if none is built in.
+/// GLPK is first because it starts sooner, and bounds leave these programs small.
+#if defined(RECOURSE_HAS_GLPK)
+inline constexpr const char* network_solver = "glpk";
+#elif defined(RECOURSE_HAS_HIGHS)
+inline constexpr const char* network_solver = "highs";
+#else
+inline constexpr const char* network_solver = "";
+#endif
+
+struct Choice {
+  std::string method;
+  std::string solver;
+  std::string note;  ///< For the user, if anything was left to `auto`.
+};
+
+/// Replaces `auto` by the strongest method that the model allows: exact, else REVISE if there is a manifold,
+/// else search.
+inline Choice choose(const recourse::Problem& problem, Choice asked, bool needs_exact, bool has_manifold) {
+  const recourse::detail::Spec& spec = recourse::detail::spec_of(problem);
+  const bool automatic = asked.method == "auto";
+  std::string obstacle;
+  if (recourse::detail::has_network(spec)) {
+    if (const char* const cause = recourse::detail::network_obstacle(spec)) {
+      obstacle = std::string{"a network with "} + cause + " cannot be solved exactly";
+    } else if (asked.solver == "auto" && *network_solver == '\0') {
+      obstacle = "a network is solved exactly only in a build with HiGHS or GLPK";
+    } else if (asked.solver == "auto") {
+      asked.solver = network_solver;
+    }
+  }
+  if (!automatic) return asked;
+  if (obstacle.empty() || needs_exact) {
+    return {"exact", asked.solver,
+            "method: exact" + (asked.solver == "auto" ? "" : ", solver " + asked.solver)};
+  }
+  const std::string method = has_manifold ? "revise" : "search";
+  return {method, asked.solver, "method: " + method + ", which proves nothing; " + obstacle};
+}
+
+}  // namespace cli

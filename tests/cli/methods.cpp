@@ -1,0 +1,53 @@
+#include <filesystem>
+#include <string>
+
+#include "run.hpp"
+#include "support/catch.hpp"
+
+namespace cli_methods {
+
+using support::Run;
+
+/// Explains one person whom the sample networks refuse.
+Run explain(const std::string& model, const std::string& flags = "") {
+  support::Scratch folder;
+  std::filesystem::copy(RECOURSE_SOURCE_DIR "/tests/io/models/" + model, folder.folder());
+  folder.write("people.csv", "income,debt,age\n47,0,47\n");
+  folder.write("rules.toml",
+               "[target]\nclass = 0\nprobability = 0.46\n"
+               "[defaults]\nmin = -5\nmax = 100\nstep = 0.25\nunit_cost = 1\n");
+  return support::recourse(
+      folder.folder(),
+      "explain --people people.csv --rules rules.toml --format jsonl --model " + model + " " + flags);
+}
+
+TEST_CASE("auto solves a ReLU network exactly, and search does no better") {
+  const Run exact = explain("torch_leaky.onnx");
+  CHECK_THAT(exact.err, contains("method: exact, solver "));
+  REQUIRE(exact.lines().at(0)["status"] == "optimal");
+  const Run search = explain("torch_leaky.onnx", "--method search");
+  CHECK_THAT(search.err, !contains("method:"));
+  REQUIRE(search.lines().at(0)["status"] == "feasible");
+  CHECK(search.lines()[0]["cost"] >= exact.lines()[0]["cost"]);
+}
+
+TEST_CASE("auto searches a smooth network, and says why") {
+  const Run run = explain("torch_gelu.onnx");
+  CHECK_THAT(run.err, contains("method: search") && contains("activation"));
+  CHECK(run.lines().at(0)["status"] == "feasible");
+  CHECK_THAT(explain("torch_gelu.onnx", "--manifold absent").err, contains("manifold cannot be opened"));
+}
+
+TEST_CASE("search claims no proof, and threads do not change its plans") {
+  const support::Sample sample;
+  const Run run = sample.explain("--method search --seed 4 --format jsonl --threads 1");
+  CHECK(run.status == 0);
+  CHECK_THAT(run.out, contains("\"feasible\"") && contains("not_found") && !contains("optimal") &&
+                          !contains("infeasible"));
+  CHECK(sample.explain("--method search --seed 4 --format jsonl --threads 3").out == run.out);
+  for (const std::string flags : {"--solver glpk", "--pareto", "--manifold m"}) {
+    CHECK(sample.explain("--method search " + flags).status == 2);
+  }
+}
+
+}  // namespace cli_methods
