@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
@@ -26,14 +27,16 @@ struct Quote {
 ///   limit()              no dearer point matters; it falls as solutions are found
 ///   separable()          the axes' costs are true costs unless a rule intervenes, so few boxes need a price
 ///   constant()           points that reach the same leaves get the same answer
+///   confine(box)         shaves off cells that break a rule; false if none are left
 ///   settle(box, quote)   true if the box needs no more search, because it holds nothing under the limit or
 ///   its
 ///                        cheapest point is a solution; otherwise that point is refused, and is in the quote
 template <class Oracle>
-concept TreeOracle = requires(Oracle& oracle, std::span<const Cells> box, Quote& quote) {
+concept TreeOracle = requires(Oracle& oracle, std::span<Cells> box, Quote& quote) {
   { oracle.limit() } -> std::convertible_to<double>;
   { oracle.separable() } -> std::convertible_to<bool>;
   { oracle.constant() } -> std::convertible_to<bool>;
+  { oracle.confine(box) } -> std::convertible_to<bool>;
   { oracle.settle(box, quote) } -> std::convertible_to<bool>;
 };
 
@@ -43,6 +46,7 @@ class TreeSearch {
   /// Shows the oracle every solution that matters, unless the budget ends first.
   template <TreeOracle Oracle>
   void run(const TreeSpace& space, Oracle& oracle, Budget& budget) {
+    space_ = &space;
     bound_.start(space);
     if (frames_.empty()) frames_.emplace_back();
     Frame& root = frames_[0];
@@ -86,9 +90,9 @@ class TreeSearch {
     TreeBox& box = frame.box;
     Quote& quote = frame.quote;
     const double limit = oracle.limit();
-    if (quote.cost > limit || !bound_.tighten(from, box, limit)) return false;
+    if (quote.cost > limit || !oracle.confine(box.cells) || !bound_.tighten(from, box, limit)) return false;
     while (bound_.left() < 0.5) {  // A box that has halved has lost leaves too.
-      if (!bound_.tighten(box, box, limit)) return false;
+      if (!oracle.confine(box.cells) || !bound_.tighten(box, box, limit)) return false;
     }
     for (std::size_t a = 0; a < quote.point.size(); ++a) {
       if (!box.cells[a].contains(quote.point[a])) quote.point.clear();
@@ -100,9 +104,26 @@ class TreeSearch {
     }
     if (settled_leaves && oracle.constant()) return false;
     if (!quote.point.empty() && !quote.refused.empty()) return split_off(box, quote.refused);
-    if (split_by_stakes(box)) return true;
+    if (split_at_home(box) || split_by_stakes(box)) return true;
     if (quote.point.empty()) oracle.settle(box.cells, quote);
     return false;
+  }
+
+  /// The bound knows nothing of quotas, so which axes move at all is decided first.
+  bool split_at_home(const TreeBox& box) {
+    std::uint64_t counted = 0;
+    for (const AxisQuota& quota : space_->quotas) counted |= quota.axes;
+    float most = 0;
+    for (; counted != 0; counted &= counted - 1) {
+      const auto a = static_cast<std::size_t>(std::countr_zero(counted));
+      const Cells cells = box.cells[a];
+      const std::uint32_t home = space_->axes[a].home;
+      if (cells.low == cells.high || !cells.contains(home) || !(bound_.stake(a) > most)) continue;
+      most = bound_.stake(a);
+      const std::uint32_t last = home < cells.high ? home : home - 1;
+      split_ = {a, last, bound_.favourite(a) <= last};
+    }
+    return most > 0;
   }
 
   bool split_by_stakes(const TreeBox& box) {
@@ -145,6 +166,7 @@ class TreeSearch {
     (split_.lower_first ? later : first).box.cells[split_.axis].low = split_.last + 1;
   }
 
+  const TreeSpace* space_ = nullptr;
   TreeBound bound_;
   std::deque<Frame> frames_;  // Growing it moves no frame.
   Split split_;

@@ -10,6 +10,7 @@
 
 #include "recourse/core/detail/checker.hpp"
 #include "recourse/method/detail/tree_harvest.hpp"
+#include "recourse/method/detail/tree_rules.hpp"
 #include "recourse/solver/enumeration.hpp"
 #include "recourse/solver/tree_search.hpp"
 
@@ -69,6 +70,7 @@ class TreeSolver {
   [[nodiscard]] double limit() const { return std::min(cap_, worth_); }
   [[nodiscard]] bool separable() const { return separable_; }
   [[nodiscard]] bool constant() const { return spec_.tolerances.empty(); }
+  [[nodiscard]] bool confine(std::span<Cells> box) const { return rules_.confine(box); }
 
   bool settle(std::span<const Cells> box, Quote& quote) {
     if (!(separable_ && try_nearest(box, quote))) {
@@ -110,6 +112,7 @@ class TreeSolver {
     harvest_.gather(cells_.axes, before, task_->goal, limit(), space_);
     separable_ = std::ranges::all_of(cells_.axes, &FeatureAxis::alone);
     find_quotas();
+    rules_.gather(spec_, layout_, task_->program, cells_.axes);
     search_.run(space_, *this, budget);
     dearest_ = 0;
     for (const TreeAxis& axis : space_.axes) dearest_ += std::max(axis.costs.front(), axis.costs.back());
@@ -254,6 +257,7 @@ class TreeSolver {
   const Layout& layout_;
   TreeCells cells_;
   TreeHarvest harvest_;
+  TreeRules rules_;
   TreeSpace space_;
   TreeSearch search_;
   CountProgram narrowed_;
