@@ -36,8 +36,9 @@ class TreeCells {
  public:
   TreeCells(const Spec& spec, const Layout& layout, const TreeIndex& index)
       : spec_{spec}, layout_{layout}, index_{index}, curved_(spec.width()) {
-    for (const Link& link : spec.links.all())
-      curved_[link.target] |= static_cast<char>(link.kind == Link::Kind::ratio || curved_[link.source] != 0);
+    for (const Link& link : spec.links.all()) {
+      if (link.kind == Link::Kind::ratio || curved_[link.source] != 0) curved_[link.target] = 1;
+    }
     for (std::size_t f = 0; f < spec.width(); ++f) {
       const FeatureRows& rows = layout.feature_rows[f];
       if (!rows.levels.empty() || rows.change != no_limit) all_.push_back({f});
