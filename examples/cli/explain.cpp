@@ -162,8 +162,9 @@ int explain(const ExplainOptions& options) {
   const Tally tally = answer_people(loaded.people, writer, options.printing, output, answer);
   output.commit();
   note(tally.summary());
-  if (options.inputs.paths.actions.empty() && options.inputs.rules.empty()) {
-    note("with neither --actions nor --rules no one can change anything; `recourse init` drafts rules");
+  if (problem.catalog().empty() &&
+      std::ranges::none_of(detail::spec_of(problem).pricing, &detail::Pricing::adjustable)) {
+    note("no one can change anything: give --actions, or costs in --rules, which `recourse init` drafts");
   }
   return tally.exit_status();
 }

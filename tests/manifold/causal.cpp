@@ -13,6 +13,7 @@ using namespace cevae_samples;
 /// The patients' levels are names, so a person's values are their row.
 std::vector<std::vector<double>> people_of(const nn::Matrix& rows) {
   std::vector<std::vector<double>> people;
+  people.reserve(static_cast<std::size_t>(rows.rows()));
   for (nn::Index i = 0; i < rows.rows(); ++i) people.emplace_back(rows.row(i).begin(), rows.row(i).end());
   return people;
 }

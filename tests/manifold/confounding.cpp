@@ -28,6 +28,7 @@ auto column_of(nn::Index first, nn::Index count = 1) {
 
 std::vector<int> last_is_positive(const nn::Matrix& decoded) {
   std::vector<int> signs;
+  signs.reserve(static_cast<std::size_t>(decoded.rows()));
   for (nn::Index i = 0; i < decoded.rows(); ++i) signs.push_back(decoded(i, decoded.cols() - 1) > 0 ? 1 : 0);
   return signs;
 }

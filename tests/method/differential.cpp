@@ -13,7 +13,8 @@ TEST_CASE("each rule and cost, alone, agrees with brute force on every solver") 
                {.highs = seed < 3});
     }
     INFO("trait " << trait);
-    CHECK(test.faults == std::vector<std::string>{});
+    CAPTURE(test.faults);
+    CHECK(test.faults.empty());
     CHECK(test.feasible > 0);
   }
 }
@@ -23,7 +24,8 @@ TEST_CASE("rules and costs in combination agree with brute force on every solver
   for (std::uint64_t seed = 0; seed < 300; ++seed) {
     test.run(seed, support::random_traits(seed), {.highs = seed % 8 == 0});
   }
-  CHECK(test.faults == std::vector<std::string>{});
+  CAPTURE(test.faults);
+  CHECK(test.faults.empty());
   CHECK(test.feasible > 50);
   CHECK(test.infeasible > 50);
 }

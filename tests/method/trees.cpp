@@ -63,7 +63,8 @@ TEST_CASE("trees agree with brute force under each rule and cost") {
     for (std::uint64_t seed = 0; seed < 24; ++seed)
       run_one_model(test, 1000 * std::uint64_t{trait} + seed, support::only(static_cast<Trait>(trait)));
     INFO("trait " << trait);
-    CHECK(test.faults == std::vector<std::string>{});
+    CAPTURE(test.faults);
+    CHECK(test.faults.empty());
     CHECK(test.feasible > 0);
   }
 }
@@ -71,7 +72,8 @@ TEST_CASE("trees agree with brute force under each rule and cost") {
 TEST_CASE("trees agree with brute force under rules and costs in combination") {
   support::Differential test;
   for (std::uint64_t seed = 0; seed < 600; ++seed) run_one_model(test, seed, support::random_traits(seed));
-  CHECK(test.faults == std::vector<std::string>{});
+  CAPTURE(test.faults);
+  CHECK(test.faults.empty());
   CHECK(test.feasible > 100);
   CHECK(test.infeasible > 100);
 }
@@ -91,7 +93,8 @@ TEST_CASE("plans for several models agree with brute force") {
     const support::Traits traits = support::random_traits(seed);
     test.run(seed, traits, {.glpk = is_integer_program(seed % 5, traits) && seed % 3 == 0, .pose = pose});
   }
-  CHECK(test.faults == std::vector<std::string>{});
+  CAPTURE(test.faults);
+  CHECK(test.faults.empty());
   CHECK(test.feasible > 15);
 }
 
@@ -113,7 +116,8 @@ TEST_CASE("plans with a tolerance agree with brute force") {
     const auto pose = [&](const RandomProblem& made) { return tolerant(made, seed); };
     test.run(seed, support::random_traits(seed) & ~linking, {.glpk = seed % 5 == 0, .pose = pose});
   }
-  CHECK(test.faults == std::vector<std::string>{});
+  CAPTURE(test.faults);
+  CHECK(test.faults.empty());
   CHECK(test.feasible > 50);
 }
 
@@ -185,6 +189,7 @@ TEST_CASE("several models may code a category differently") {
 
 TEST_CASE("a category may have more levels than a word has bits") {
   std::vector<std::string> names;
+  names.reserve(150);
   for (int k = 0; k < 150; ++k) names.push_back(detail::text("level ", k));
   const auto likes = [](std::vector<std::uint32_t> codes) {
     return Tree{

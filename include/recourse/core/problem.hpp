@@ -57,7 +57,9 @@ class Problem {
   [[nodiscard]] const Rules& rules() const { return spec_->rules; }
 
   /// An action's place in the catalog. Throws and suggests the nearest name.
-  [[nodiscard]] std::size_t action(std::string_view name) const { return spec_->bound.names.at(name, "action"); }
+  [[nodiscard]] std::size_t action(std::string_view name) const {
+    return spec_->bound.names.at(name, "action");
+  }
 
   /// False if the model answers yes or no, or with a score; its probabilities are then 1 or 0.
   [[nodiscard]] bool graded() const { return spec_->scorer.graded; }

@@ -74,7 +74,8 @@ struct Feature {
 };
 
 /// The features that describe a person, in the order of a person's values: the model's, then the others that
-/// the rules name, by name. A model input `housing=own` reads the category `housing`, if the rules declare it.
+/// the rules name, by name. A model input `housing=own` reads the category `housing`, if the rules declare
+/// it.
 class Schema {
  public:
   static constexpr std::size_t max_features = 100'000;
@@ -133,8 +134,8 @@ class Schema {
 
   static std::string source_of(const std::string& input, const Rules& rules) {
     const auto declared = rules.features.find(input.substr(0, input.find('=')));
-    const bool levelled =
-        declared != rules.features.end() && !(declared->second.values.empty() && declared->second.codes.empty());
+    const bool levelled = declared != rules.features.end() &&
+                          !(declared->second.values.empty() && declared->second.codes.empty());
     return levelled ? declared->first : input;
   }
 

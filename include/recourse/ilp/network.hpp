@@ -117,6 +117,7 @@ class NetworkFormulation {
     }
     for (std::size_t l = 0; l < layers.size(); ++l) {
       std::vector<Affine> next;
+      next.reserve(layers[l].units());
       for (std::size_t u = 0; u < layers[l].units(); ++u) {
         next.push_back(
             activate(combine(weights_of(layers[l], u), layers[l].bias[u]), layers[l].alpha, bounds[l][u]));

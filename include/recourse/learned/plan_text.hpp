@@ -130,8 +130,10 @@ inline std::vector<PlanPart> parse_plan(std::string_view plan) {
       detail::fail("the plan sets '", part.name, "' twice");
     } else if ((same->times < 0) != (part.times < 0)) {
       detail::fail("the plan both adds and subtracts '", part.name, "'");
-    } else if (std::abs(same->times += part.times) > most_times) {
+    } else if (std::abs(same->times + part.times) > most_times) {
       detail::fail("the plan takes '", part.name, "' more than ", most_times, " times");
+    } else {
+      same->times += part.times;
     }
   }
   return parts;

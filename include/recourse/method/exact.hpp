@@ -11,6 +11,7 @@
 #include "recourse/method/detail/alternatives.hpp"
 #include "recourse/method/detail/diagnosis.hpp"
 #include "recourse/method/detail/export.hpp"
+#include "recourse/method/detail/request_budget.hpp"
 
 namespace recourse {
 
@@ -55,7 +56,7 @@ class Exact {
 
   /// Why someone is `infeasible`. Throws for an unusable person, and for one who is approved or has a plan.
   [[nodiscard]] Diagnosis diagnose(Values person, const Request& request = {}) const {
-    detail::Budget budget = budget_of(request);
+    detail::Budget budget = detail::budget_for(request);
     detail::Terms own;
     const detail::Terms& terms = state_->prepared.spec.terms_for(request, own);
     const auto search = borrow();
@@ -95,20 +96,12 @@ class Exact {
             }};
   }
 
-  static detail::Budget budget_of(const Request& request) {
-    if (request.time_limit && !(request.time_limit->count() >= 0)) {
-      detail::fail("time_limit must be 0 or more, not ", request.time_limit->count(), " s");
-    }
-    if (request.top == 0) detail::fail("top must be 1 or more");
-    return {request.time_limit, request.node_limit, request.stop};
-  }
-
   [[nodiscard]] detail::Pool<detail::Search>::Loan borrow() const {
     return state_->searches.borrow(state_->prepared);
   }
 
   [[nodiscard]] Result answer(Values person, const Request& request, bool pareto) const {
-    detail::Budget budget = budget_of(request);
+    detail::Budget budget = detail::budget_for(request);
     detail::Terms own;
     const detail::Terms& terms = state_->prepared.spec.terms_for(request, own);
     const auto search = borrow();

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "recourse/core/batch.hpp"
+#include "recourse/method/detail/request_budget.hpp"
 #include "recourse/method/detail/revise_search.hpp"
 
 namespace recourse {
@@ -58,10 +59,7 @@ class Revise {
  private:
   void answer(std::span<const Values> people, const Request& request, std::size_t first,
               std::span<Result> results) const {
-    if (request.time_limit && !(request.time_limit->count() >= 0)) {
-      detail::fail("time_limit must be 0 or more, not ", request.time_limit->count(), " s");
-    }
-    if (request.top == 0) detail::fail("top must be 1 or more");
+    detail::validate_limits(request);
     detail::Terms own;
     const detail::Terms& terms = setup_->spec.terms_for(request, own);
     std::vector<std::unique_ptr<detail::LatentSearch>> searches;

@@ -19,14 +19,20 @@ namespace recourse {
 class LinearModel {
  public:
   LinearModel(std::vector<std::string> features, std::vector<double> weights, double intercept)
-      : LinearModel{std::move(features), LinearForm{std::move(weights), intercept}, LinkFunction::log_odds, {}} {}
+      : LinearModel{
+            std::move(features), LinearForm{std::move(weights), intercept}, LinkFunction::log_odds, {}} {}
 
-  LinearModel(std::vector<std::string> features, LinearForm form, LinkFunction link, std::vector<Categories> categories)
-      : features_{std::move(features)}, form_{std::move(form)}, link_{link}, categories_{std::move(categories)} {
+  LinearModel(std::vector<std::string> features, LinearForm form, LinkFunction link,
+              std::vector<Categories> categories)
+      : features_{std::move(features)},
+        form_{std::move(form)},
+        link_{link},
+        categories_{std::move(categories)} {
     if (link != LinkFunction::log_odds && !detail::is_score(link)) {
       detail::fail("a linear model gives log-odds or a score");
     }
-    if (!form_.fills.empty() && form_.fills.size() != features_.size()) detail::fail("give one fill per weight");
+    if (!form_.fills.empty() && form_.fills.size() != features_.size())
+      detail::fail("give one fill per weight");
     if (features_.size() != form_.weights.size()) {
       detail::fail("the model has ", features_.size(), " features but ", form_.weights.size(), " weights");
     }
@@ -48,11 +54,14 @@ class LinearModel {
     double sum = std::inner_product(x.begin(), x.end(), form_.weights.begin(), form_.intercept);
     if (!is_missing(sum) || form_.fills.empty()) return sum;
     sum = form_.intercept;
-    for (std::size_t i = 0; i < x.size(); ++i) sum += form_.weights[i] * (is_missing(x[i]) ? form_.fills[i] : x[i]);
+    for (std::size_t i = 0; i < x.size(); ++i)
+      sum += form_.weights[i] * (is_missing(x[i]) ? form_.fills[i] : x[i]);
     return sum;
   }
 
-  [[nodiscard]] double lead(Values x, std::size_t target) const { return target == 1 ? log_odds(x) : -log_odds(x); }
+  [[nodiscard]] double lead(Values x, std::size_t target) const {
+    return target == 1 ? log_odds(x) : -log_odds(x);
+  }
 
   [[nodiscard]] double probability(Values x) const { return detail::sigmoid(log_odds(x)); }
 

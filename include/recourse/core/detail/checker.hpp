@@ -87,11 +87,6 @@ class Checker {
     return std::ranges::count(off_levels_, feature) == 0;
   }
 
-  static double probability(double score) {
-    if (std::isinf(score)) return score > 0 ? 1 : 0;
-    return sigmoid(score);
-  }
-
  private:
   template <std::invocable Reason>
   void flag(const Reason& reason) {
@@ -318,7 +313,7 @@ class Checker {
     if (score_after_ > spec_->cutoff)
       return text("it clears the cut-off by less than the margin, ", spec_->rules.target.margin);
     return text("the model still refuses: the probability is ",
-                std::round(probability(score_after_) * 1e6) / 1e6, ", and must be above ",
+                std::round(spec_->probability(score_after_) * 1e6) / 1e6, ", and must be above ",
                 spec_->rules.target.probability);
   }
 

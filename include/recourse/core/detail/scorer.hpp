@@ -161,6 +161,7 @@ Scorer make_scorer(Model model, const Target& target) {
 
 template <Classifier Model>
   requires Composite<Model>
+// NOLINTNEXTLINE(performance-unnecessary-value-param): it must match the signature that it refines.
 Scorer make_scorer(Model model, const Target& target) {
   return model.lower(target);
 }

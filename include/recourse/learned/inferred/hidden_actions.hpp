@@ -199,6 +199,7 @@ class ActionSearch {
 
   void adopt(BitRows found) {
     std::vector<std::pair<double, std::size_t>> order;
+    order.reserve(found.size());
     for (std::size_t at = 0; at < found.size(); ++at) order.emplace_back(-climb(found[at], known_), at);
     std::ranges::sort(order);
     for (const auto& [loss, at] : order) {

@@ -167,6 +167,7 @@ class Binding {
            retrain_advice);
     }
     std::vector<std::size_t> places;
+    places.reserve(feature.levels.size());
     for (const std::string& level : feature.levels) {
       places.push_back(
           static_cast<std::size_t>(std::ranges::find(column.levels, level) - column.levels.begin()));

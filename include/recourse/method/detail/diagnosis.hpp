@@ -87,7 +87,7 @@ class Diagnostician {
   Diagnosis run() {
     find_blocking_rules();
     if (spec_.scorer.thresholds) find_unmet();
-    if (spec_.scorer.graded) out_.best_probability = Checker::probability(best_score());
+    if (spec_.scorer.graded) out_.best_probability = spec_.probability(best_score());
     out_.proved = proved_ && !budget_.stopped();
     return std::move(out_);
   }

@@ -65,6 +65,7 @@ inline ilp::Program export_program(Search& search, const Terms& terms) {
     }
     columns.push_back(name_of(search.spec, move));
   }
+  rows.reserve(layout.lines.size());
   for (const Line& line : layout.lines) rows.push_back(name_of(search.spec, line));
   return Formulation{counts, search.extension(search.spec.goal), columns, rows}.standalone(peaked);
 }

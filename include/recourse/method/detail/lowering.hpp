@@ -76,6 +76,7 @@ class Lowering {
   std::vector<double> ratio_weights(std::size_t feature) {
     effect_.of_ratio(feature, before_);
     std::vector<double> weights;
+    weights.reserve(layout_->lines.size());
     for (const Line& line : layout_->lines) weights.push_back(effect_.weight(line));
     return weights;
   }

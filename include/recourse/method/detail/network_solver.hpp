@@ -32,6 +32,7 @@ class NetworkSolver {
       for (std::size_t k = 0; k < leads.size(); ++k) network.planes.emplace_back(leads.size())[k] = 1;
       if (leads.size() > 1) network.planes.push_back(shares_at(leads));
       std::vector<double> inputs;
+      inputs.reserve(part.inputs.size());
       for (const Input& input : part.inputs) inputs.push_back(spec.input_value(input, before[input.feature]));
       const double score = NetworkView::score(leads);
       const double error = std::abs(part.scorer->score(inputs) - score);
@@ -154,6 +155,7 @@ class NetworkSolver {
   /// False if no plane would cut this solution off by more than a solver's tolerance.
   bool add_planes(const CountProgram& program, std::span<const Pick> picks) {
     std::vector<double> inputs;
+    inputs.reserve(changes_.rows.size());
     for (const std::size_t row : changes_.rows) inputs.push_back(activity(program.rows[row], picks));
     bool added = false;
     for (Network& network : networks_) {

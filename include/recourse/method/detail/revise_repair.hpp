@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstddef>
 #include <functional>
+#include <ranges>
 #include <tuple>
 #include <utility>
 #include <vector>
@@ -65,10 +66,10 @@ class JointRules {
   }
 
   void add(std::vector<std::size_t> features, std::function<double(Values)> shortfall) {
-    for (auto link = spec_.links.all().rbegin(); link != spec_.links.all().rend(); ++link) {
-      if (std::ranges::count(features, link->target) == 0) continue;
-      features.push_back(link->source);
-      if (link->kind == Link::Kind::ratio) features.push_back(link->divisor);
+    for (const Link& link : std::views::reverse(spec_.links.all())) {
+      if (std::ranges::count(features, link.target) == 0) continue;
+      features.push_back(link.source);
+      if (link.kind == Link::Kind::ratio) features.push_back(link.divisor);
     }
     Rule rule{std::move(shortfall)};
     for (std::size_t k = 0; k < levers_.size(); ++k) {
@@ -81,6 +82,7 @@ class JointRules {
   void add_linear(const Sum& sum, Range range) {
     if (is_missing(sum.at(before_))) return;
     std::vector<std::size_t> features;
+    features.reserve(sum.terms.size());
     for (const Term& term : sum.terms) features.push_back(term.feature);
     add(std::move(features), [&sum, allowed = range.including(sum.at(before_))](Values x) {
       const double gap = outside(allowed, sum.at(x));

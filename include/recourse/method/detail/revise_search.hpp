@@ -96,6 +96,7 @@ class LatentSearch {
   void end_round() {
     if (setup_.options.published || paths_.empty()) return;
     std::vector<Shifts> points;
+    points.reserve(2 * paths_.size());
     for (const Path& path : paths_) points.push_back(path.last);
     for (const Path& path : paths_) points.push_back(path.crossing);
     std::erase(points, Shifts{});

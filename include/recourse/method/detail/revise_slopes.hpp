@@ -35,8 +35,7 @@ class Slopes {
     for (const std::size_t f : spec_.levelled) std::ranges::fill(by_level_[f], 0);
     for (std::size_t i = 0; i < inputs_.size(); ++i)
       add(spec_.inputs[i].feature, spec_.inputs[i].table, by_input_[i]);
-    for (auto link = spec_.links.all().rbegin(); link != spec_.links.all().rend(); ++link)
-      pass_back(*link, x);
+    for (const Link& link : std::views::reverse(spec_.links.all())) pass_back(link, x);
     return spec_.scorer.score(inputs_);
   }
 
