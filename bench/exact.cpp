@@ -191,8 +191,8 @@ Alter percentile_costs(const Cost& cost, Combine combine) {
 void register_all(const fs::path& root) {
   const fs::path cases = root / "cases";
   const auto add = [](const std::string& name, std::size_t sample, std::size_t everyone,
-                      std::function<Case()> make) {
-    benchmark::RegisterBenchmark(name.c_str(), compare, std::move(make), sample, everyone)->Iterations(10);
+                      const std::function<Case()>& make) {
+    benchmark::RegisterBenchmark(name.c_str(), compare, make, sample, everyone)->Iterations(10);
   };
   const auto add_shared = [&](const std::string& name, std::size_t sample, std::size_t everyone) {
     add(name, sample, everyone, [=] { return shared_case(cases / name, {}, name == "foods-price"); });

@@ -88,7 +88,7 @@ Task load(const fs::path& root, const std::string& name, const std::string& mode
 
 double quantile(std::vector<double> values, double share) {
   std::ranges::sort(values);
-  return values[static_cast<std::size_t>(share * static_cast<double>(values.size() - 1) + 0.5)];
+  return values[static_cast<std::size_t>(std::lround(share * static_cast<double>(values.size() - 1)))];
 }
 
 /// A person with no plan counts as an infinite ratio.

@@ -118,10 +118,10 @@ void run(const Cell& cell, const World& world, const Settings& settings) {
     const Generator generator = learn(training, options);
     const double seconds = cpu_seconds() - start;
     const Evaluation scores = evaluate(generator, test, judging(world, test));
-    std::printf("  %s: %.4f [%.4f, %.4f] in %.0f s; validation:", to_string(method).data(),
+    std::printf("  %s: %.4f [%.4f, %.4f] in %.0f s; validation:", std::string{to_string(method)}.c_str(),
                 scores.overall.share(), scores.overall.low(), scores.overall.high(), seconds);
     for (const MethodTrial& trial : generator.trials()) {
-      std::printf(" %s %.4f", to_string(trial.method).data(), trial.accuracy.share());
+      std::printf(" %s %.4f", std::string{to_string(trial.method)}.c_str(), trial.accuracy.share());
     }
     std::printf("\n");
     print_scores(scores);

@@ -11,13 +11,6 @@
 #include "recourse/method/search.hpp"
 #include "revise.hpp"
 
-#ifdef RECOURSE_HAS_GLPK
-#include "recourse/ilp/glpk.hpp"
-#endif
-#ifdef RECOURSE_HAS_HIGHS
-#include "recourse/ilp/highs.hpp"
-#endif
-
 namespace cli {
 namespace {
 
@@ -60,19 +53,6 @@ void validate(const ExplainOptions& options) {
          "--format rows has one row per person, so it cannot show several plans; use text, jsonl or csv");
   refuse(options.write_lp.empty() == options.row.has_value(), "--write-lp FILE and --row N go together");
   refuse(options.row && !options.printing.out.empty(), "--write-lp prints no plans, so it takes no --out");
-}
-
-Exact prepare(const Problem& problem, const std::string& solver) {
-#ifdef RECOURSE_HAS_GLPK
-  if (solver == "glpk") return Exact{problem, ilp::Glpk{}};
-#endif
-#ifdef RECOURSE_HAS_HIGHS
-  if (solver == "highs") return Exact{problem, ilp::Highs{}};
-  if (solver == "auto") return Exact{problem, Fallback{ilp::Highs{}}};
-#endif
-  if (solver == "auto" || solver == "native") return Exact{problem};
-  throw WrongCall{"this build has no solver " + solver +
-                  "; install it and build again, or use --solver native"};
 }
 
 Request request_for(const io::Person& person, const ExplainOptions& options) {

@@ -39,7 +39,7 @@ std::string joined(const std::vector<std::string>& names) {
 /// Every column but those that name a row, hold a plan or fill in a request.
 std::vector<std::string> feature_columns(const io::CsvFile& file, const io::RulesFile& rules) {
   const io::PersonColumns& person = rules.person;
-  std::vector<std::string> others{rules.id, "plan", person.withheld, person.frozen, person.prices};
+  std::vector<std::string> others{rules.id, "id", "plan", person.withheld, person.frozen, person.prices};
   for (const auto& bound : person.min) others.push_back(bound.second);
   for (const auto& bound : person.max) others.push_back(bound.second);
   std::vector<std::string> names = file.columns();
@@ -83,8 +83,9 @@ void declare_the_rest(const io::CsvFile& file, const std::vector<io::Record>& re
   std::vector<Contents> columns;
   for (const std::string& name : rules.features) {
     const auto own = rules.rules.features.find(name);
-    const bool typed = own != rules.rules.features.end() &&
-                       (own->second.type || !own->second.values.empty() || !own->second.codes.empty());
+    const bool typed =
+        own != rules.rules.features.end() && (own->second.type.value_or(Type::category) != Type::category ||
+                                              !own->second.values.empty() || !own->second.codes.empty());
     if (const auto column = file.find(name); column && !typed && rules.rules.defaults.values.empty())
       columns.push_back({name, *column});
   }
@@ -94,7 +95,9 @@ void declare_the_rest(const io::CsvFile& file, const std::vector<io::Record>& re
     for (Contents& each : columns) each.add(file, cells[each.column]);
   }
   for (const Contents& each : columns) {
-    if (each.words <= each.numbers) {
+    const auto own = rules.rules.features.find(each.name);
+    const bool category = own != rules.rules.features.end() && own->second.type == Type::category;
+    if (each.words <= each.numbers && !category) {
       if (each.flags && !rules.rules.defaults.type) rules.rules.features[each.name].type = Type::binary;
     } else if (each.values.list().size() <= Contents::most_levels) {
       rules.rules.features[each.name].values.assign(each.values.list().begin(), each.values.list().end());
@@ -113,7 +116,7 @@ ManifoldTable read_table(const ManifoldOptions& options) {
     io::Loaded loaded = options.inputs.load(std::move(rules));
     return manifold_table(loaded.problem, loaded.people.read_all(), conditioning);
   }
-  io::CsvFile file = io::open_people(options.inputs.paths.people, Schema{rules.features, rules.rules}, rules);
+  io::CsvFile file = io::open_people(options.inputs.paths.people, Schema{rules.features, {}}, rules);
   if (rules.features.empty()) rules.features = feature_columns(file, rules);
   std::vector<io::Record> records;
   for (io::Record record; file.next(record);) records.push_back(record);

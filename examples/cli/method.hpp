@@ -2,8 +2,16 @@
 
 #include <string>
 
-#include "recourse/core/problem.hpp"
+#include "command.hpp"
 #include "recourse/method/detail/network_view.hpp"
+#include "recourse/method/exact.hpp"
+
+#ifdef RECOURSE_HAS_GLPK
+#include "recourse/ilp/glpk.hpp"
+#endif
+#ifdef RECOURSE_HAS_HIGHS
+#include "recourse/ilp/highs.hpp"
+#endif
 
 namespace cli {
 
@@ -45,6 +53,20 @@ inline Choice choose(const recourse::Problem& problem, Choice asked, bool needs_
   }
   const std::string method = has_manifold ? "revise" : "search";
   return {method, asked.solver, "method: " + method + ", which proves nothing; " + obstacle};
+}
+
+inline recourse::Exact prepare(const recourse::Problem& problem, const std::string& solver) {
+  using namespace recourse;
+#ifdef RECOURSE_HAS_GLPK
+  if (solver == "glpk") return Exact{problem, ilp::Glpk{}};
+#endif
+#ifdef RECOURSE_HAS_HIGHS
+  if (solver == "highs") return Exact{problem, ilp::Highs{}};
+  if (solver == "auto") return Exact{problem, Fallback{ilp::Highs{}}};
+#endif
+  if (solver == "auto" || solver == "native") return Exact{problem};
+  throw WrongCall{"this build has no solver " + solver +
+                  "; install it and build again, or use --solver native"};
 }
 
 }  // namespace cli

@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "inputs.hpp"
+#include "method.hpp"
 #include "output.hpp"
 #include "recourse/io/history.hpp"
 #include "recourse/learned/generator.hpp"
@@ -121,8 +122,8 @@ io::Answer check_one(const Verifier& verifier, const io::Person& person, std::ve
   io::Answer answer{checked.result};
   if (!checked.result.plan) return answer;
   answer.label = checked.suggestion ? checked.suggestion->plan : writer.parts(*checked.result.plan);
-  detail::append_all(answer.extra_json, ", \"source\": \"", to_string(checked.source),
-                     "\", \"suggested\": ", detail::quoted(found[0].plan));
+  detail::append_all(answer.extra_json, ", \"source\": \"", to_string(checked.source), "\", \"suggested\": ",
+                     found.empty() ? std::string{"null"} : detail::quoted(found[0].plan));
   std::erase_if(found, [&](const Suggestion& other) {
     return other.plan == answer.label || !verifier.accepts(person.values, other.plan, request);
   });
@@ -135,7 +136,8 @@ Tally suggest_checked(const Generator& generator, const SuggestFlags& flags, Out
   constexpr std::size_t least_tried = 5;
   const io::RulesFile rules = flags.inputs.read_rules();
   io::Loaded loaded = flags.inputs.load(rules);
-  const Verifier verifier{loaded.problem};
+  const Verifier verifier{
+      prepare(loaded.problem, choose(loaded.problem, {"exact", "auto"}, true, false).solver)};
   const detail::learned::FeatureColumns columns{loaded.people.file(), generator.features()};
   const io::AdviceOptions advice{.cut_off = rules.rules.target.probability,
                                  .graded = loaded.problem.graded()};
@@ -143,9 +145,13 @@ Tally suggest_checked(const Generator& generator, const SuggestFlags& flags, Out
       loaded.people, loaded.problem.catalog(), {flags.printing.chosen_format(), advice}};
   return answer_people(loaded.people, writer, flags.printing, output, [&](const io::Person& person) {
     io::Cells cells;
-    const std::vector<double> values = columns.read(person.record, cells);
-    return check_one(verifier, person, generator.suggest(values, std::max(least_tried, flags.shown())),
-                     writer, flags);
+    std::vector<Suggestion> found;
+    try {
+      found = generator.suggest(columns.read(person.record, cells), std::max(least_tried, flags.shown()));
+    } catch (const Error&) {
+      found.clear();  // A value that the history never held stops the generator, but not the solver.
+    }
+    return check_one(verifier, person, std::move(found), writer, flags);
   });
 }
 

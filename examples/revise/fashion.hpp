@@ -38,6 +38,7 @@ inline nn::Network fit_on_images(const nn::Examples& examples, std::uint64_t see
 inline FashionModels fit_fashion(std::span<const Garment> garments, detail::Random& random) {
   const Wardrobe balanced{garments, 0.5, random};
   std::vector<ManifoldColumn> columns;
+  columns.reserve(image_pixels);
   for (std::size_t k = 0; k < image_pixels; ++k) columns.push_back({detail::text(k), Likelihood::binary});
   AutoencoderOptions options{.latent = 16, .hidden = {128}};
   options.training.epochs = 60;

@@ -142,7 +142,7 @@ struct Task {
     FeatureRules& feature = rules.features[name];
     for (const std::string& level : levels.list()) {
       feature.values.emplace_back(level);
-      inputs.push_back(name + '=' + level);
+      inputs.push_back(detail::text(name, '=', level));
     }
     if (feature.values.empty()) {
       feature = {.type = range.min == 0 && range.max == 1 ? Type::binary : Type::integer,

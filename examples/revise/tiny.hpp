@@ -33,8 +33,8 @@ inline int tiny() {
 
   for (const Result& each : {exact_answer(problem)(person), result}) {
     if (!each.plan) return 1;
-    std::printf("%s: cost %.2f, plausibility %.1f\n", to_string(each.status).data(), each.plan->cost,
-                plausibility(person, *each.plan));
+    std::printf("%s: cost %.2f, plausibility %.1f\n", std::string{to_string(each.status)}.c_str(),
+                each.plan->cost, plausibility(person, *each.plan));
     for (const Change& change : each.plan->changes) {
       std::printf("  %s from %g to %g\n", problem.schema()[change.feature].name.c_str(), change.from,
                   change.to);

@@ -113,6 +113,7 @@ class TwinsAtRisk {
 
   [[nodiscard]] std::vector<float> row(Values values) const {
     std::vector<float> places;
+    places.reserve(values.size());
     for (std::size_t f = 0; f < values.size(); ++f) {
       places.push_back(static_cast<float>(detail::spec_of(search_.problem()).coordinate(f, values[f])));
     }
@@ -178,6 +179,7 @@ inline Cevae fit_twins(const Twins& twins, bool confounded, std::uint64_t seed) 
   Cevae cevae = Cevae::train(twins.columns, data, options);
   const double seconds = cpu_seconds() - start;
   std::vector<double> effects;
+  effects.reserve(twins.pairs.size());
   for (const Twins::Pair& pair : twins.pairs) effects.push_back(pair.died[1] - pair.died[0]);
   std::printf("| %s | %.2f | %.2f | %.2f | %.1f |\n", confounded ? "confounded" : "randomised",
               100 * mean_of(effects), 100 * naive_effect(data),

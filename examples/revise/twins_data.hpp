@@ -73,6 +73,7 @@ class Twins {
   [[nodiscard]] std::vector<int> assign(bool confounded, std::uint64_t seed) const {
     detail::Random random{seed + 1000};
     std::vector<int> treatments;
+    treatments.reserve(pairs.size());
     for (const Pair& pair : pairs) {
       treatments.push_back(
           random.chance(confounded ? detail::sigmoid(5 * (pair.gestation / 10 - 0.1)) : 0.5) ? 1 : 0);
@@ -99,6 +100,7 @@ class Twins {
   static std::vector<double> numbers(const Sheet& sheet, const std::string& name) {
     const std::size_t c = sheet.column(name);
     std::vector<double> values;
+    values.reserve(sheet.rows.size());
     for (const auto& row : sheet.rows) values.push_back(detail::to_number(row[c]).value_or(missing));
     return values;
   }

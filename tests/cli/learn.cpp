@@ -123,4 +123,16 @@ TEST_CASE("learn and suggest say what is wrong, and leave the old generator alon
   fails(files.run("suggest --generator absent --people people.csv"), 1, "cannot be opened");
 }
 
+TEST_CASE("with a model, a value that the history never held is left to the solver") {
+  support::Sample sample;
+  sample.write("history.csv",
+               "income,housing,plan\n20000,rent,Move in with family\n30000,rent,Take on a weekend shift\n"
+               "21000,rent,Move in with family\n31000,family,Take on a weekend shift\n");
+  REQUIRE(sample.run("learn --history history.csv --kind named --method nearest --out g").status == 0);
+  const Run run = sample.run(std::string{"suggest --generator g --format jsonl"} + support::Sample::files);
+  CHECK(run.status == 0);
+  CHECK(run.lines().at(1)["status"] == "approved");
+  CHECK_THAT(run.out, !contains("invalid_input"));
+}
+
 }  // namespace learn_command_tests

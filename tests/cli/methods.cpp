@@ -50,4 +50,22 @@ TEST_CASE("search claims no proof, and threads do not change its plans") {
   }
 }
 
+TEST_CASE("a network's diagnosis does not stall on lifted bounds") {
+  support::Scratch files;
+  files.write("people.csv", "income,debt,age\n20,2.5,20\n");
+  files.write("rules.toml",
+              "model.features = ['income', 'debt', 'age']\ntarget = {class = 0, probability = 0.7}\n"
+              "limits.changes = 1\n[features]\n"
+              "income = {min = 10, max = 90, step = 10, direction = 'down', unit_cost = 0.2}\n"
+              "debt = {min = -2.5, max = 10, step = 2.5, direction = 'up', unit_cost = 0.4}\n"
+              "age = {min = 20, max = 60, step = 10, unit_cost = 0.2}\n");
+  const Run run = support::recourse(
+      files.folder(),
+      "explain --people people.csv --rules rules.toml --format jsonl --model '" RECOURSE_SOURCE_DIR
+      "/tests/io/models/torch_leaky.onnx'");
+  const auto line = run.lines().at(0);
+  CHECK(line["status"] == "infeasible");
+  CHECK_THAT(run.out, contains("best_probability\": 0.51"));
+}
+
 }  // namespace cli_methods

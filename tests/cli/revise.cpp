@@ -100,4 +100,20 @@ TEST_CASE("what does not suit REVISE is refused with advice") {
   CHECK(savers.read("m") == before);
 }
 
+TEST_CASE("a manifold takes a category's levels from the data, and leaves out a column named id") {
+  support::Scratch files;
+  std::string people = "id,income,region\n";
+  for (int row = 0; row < 60; ++row) {
+    people += std::to_string(row) + ',' + std::to_string(1000 + 37 * row) + ',' +
+              std::to_string(1 + row % 3) + '\n';
+  }
+  files.write("people.csv", people);
+  files.write("rules.toml",
+              "[features.region]\ntype = 'category'\n[features.income]\nstep = 1\nunit_cost = 1\n");
+  const Run run =
+      support::recourse(files.folder(), "manifold --people people.csv --rules rules.toml --epochs 2 --out m");
+  CHECK(run.status == 0);
+  CHECK_THAT(run.err, contains("region") && !contains("id,"));
+}
+
 }  // namespace revise_test

@@ -85,9 +85,10 @@ class Diagnostician {
         rules_{list_rules(search, terms)} {}
 
   Diagnosis run() {
-    find_blocking_rules();
+    if (search_.layout().opaque) find_blocking_rules();  // There, the best score takes trying every plan.
     if (spec_.scorer.thresholds) find_unmet();
     if (spec_.scorer.graded) out_.best_probability = spec_.probability(best_score());
+    if (!search_.layout().opaque) find_blocking_rules();
     out_.proved = proved_ && !budget_.stopped();
     return std::move(out_);
   }
@@ -102,7 +103,12 @@ class Diagnostician {
     terms.refresh();
     const CountProgram& program = search_.lower(terms, {.cheapest_only = true, .priced = false}, budget_);
     const bool summed = terms.cost == infinity;
-    return note(solve(program, {.terms = &terms, .any = true, .summed = summed}));
+    const Search::Aim aim{.terms = &terms, .any = true, .summed = summed};
+    if (!search_.prepared.networks) return note(solve(program, aim));
+    Budget part = budget_.part(100);  // A network needs a back end, where a lifted bound is a useless big-M.
+    const bool found = note(search_.solve(program, aim, part, plan_));
+    budget_.spend(part.spent());
+    return found;
   }
 
   /// Natively, whichever solver was chosen: a lifted bound leaves a back end with a useless big-M.
