@@ -128,6 +128,51 @@ TEST_CASE("a network's optimum is proved where its gradient points elsewhere") {
   CHECK(three.plan->cost == 6694);
 }
 
+/// The gradient plan alone, as the checker passes it.
+std::optional<Plan> climb(const Problem& problem, Values person, const Request& request = {}) {
+  const detail::Prepared prepared{problem, {}};
+  detail::Search search{prepared};
+  detail::Terms own;
+  const detail::Terms& terms = prepared.spec.terms_for(request, own);
+  detail::Budget budget;
+  search.checker.load(person);
+  const detail::CountProgram& program = search.lower(terms, {.cheapest_only = true}, budget);
+  const detail::Dials dials{prepared.spec, search.layout(), program, search.checker.before()};
+  const auto setting = detail::GradientPlan{prepared.spec, dials, search.checker, terms}.climb(budget);
+  if (!setting) return std::nullopt;
+  Plan plan;
+  dials.decode(*setting, plan);
+  CHECK(search.checker.verify(terms, plan));
+  return plan;
+}
+
+TEST_CASE("a gradient plan takes the steepest move for its cost, and the next at a bound") {
+  const Problem problem = ramps(Activation::relu, 5500);
+  const std::optional<Plan> plan = climb(problem, std::vector<double>{5100, 1100, 100});
+  REQUIRE(plan);
+  CHECK(plan->changes == std::vector<Change>{{0, 5100, 5500}, {1, 1100, 2961}});
+  CHECK_FALSE(climb(problem, std::vector<double>{0, 0, -1}));  // flat there
+}
+
+TEST_CASE("gradient plans keep random rules, and serve most people who have a plan") {
+  std::size_t possible = 0;
+  std::size_t served = 0;
+  for (std::uint64_t seed = 0; seed < 300; ++seed) {
+    support::RandomProblem made{seed, provable_traits(seed)};
+    const std::optional<Problem> problem = support::network_problem(made, seed);
+    if (!problem) continue;
+    const Exact exact{*problem, ilp::Glpk{}};
+    for (const std::vector<double>& person : made.people) {
+      if (exact(person, made.request).status != Status::optimal) continue;
+      INFO("seed " << seed);
+      ++possible;
+      served += climb(*problem, person, made.request) ? 1U : 0U;
+    }
+  }
+  CHECK(possible > 50);
+  CHECK(served > possible * 2 / 3);
+}
+
 TEST_CASE("several networks must all approve") {
   const auto hinge = [](const std::string& name, double knee) {
     const NetworkForm form{.inputs = {{0}}, .layers = {{{1}, {-knee}, Activation::relu}, {{1}, {-0.5}}}};

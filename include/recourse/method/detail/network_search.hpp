@@ -7,6 +7,7 @@
 #include <string>
 #include <utility>
 
+#include "recourse/method/detail/gradient_plan.hpp"
 #include "recourse/method/detail/network_solver.hpp"
 #include "recourse/method/detail/search_explore.hpp"
 #include "recourse/solver/enumeration.hpp"
@@ -31,21 +32,25 @@ inline std::string why_network_unproved(const Spec& spec) {
          "(--solver highs or glpk; in C++, Exact{problem, ilp::Highs{}})";
 }
 
-/// The exact method's way with networks, for one thread: a quick plan first, whose cost caps the search for a
-/// proof.
+/// The exact method's way with networks, for one thread: a gradient plan first, whose cost caps the search
+/// for a proof.
 class NetworkSearch {
  public:
-  /// Looks for the quick plan and lowers the program's cap to its cost. This takes time from the budget, but
-  /// no nodes.
+  /// Finds the starting plan and lowers the program's cap to its cost. A short search stands in where the
+  /// climb stalls, and improves on it where no proof will follow. This takes time from the budget, but no
+  /// nodes.
   void start(const Spec& spec, const Layout& layout, CountProgram& program, Checker& checker,
              const Terms& terms, const Budget& budget) {
     Budget own{budget.time_left(), std::nullopt, budget.token()};
-    start_ = Explorer{spec, layout, program, checker, terms, 1}.run(start_questions, own);
+    Explorer explorer{spec, layout, program, checker, terms, 1};
+    std::optional<Setting> climbed = GradientPlan{spec, explorer.dials(), checker, terms}.climb(own);
+    start_ = climbed ? explorer.start_from(std::move(*climbed), own) : std::nullopt;
+    if (!start_ || layout.opaque) start_ = explorer.run(start_questions, own);
     guess_ = start_ ? start_->cost : 0;
     if (start_) program.cap = std::min(program.cap, start_->cost * (1 + cost_tolerance));
   }
 
-  /// Puts the quick plan in place of none. A solver that finds nothing where there is a plan has proved
+  /// Puts the starting plan in place of none. A solver that finds nothing where there is a plan has proved
   /// nothing.
   void finish(std::optional<Plan>& plan, double& bound, bool& proved) {
     if (!start_ || (plan && (proved || plan->cost <= start_->cost))) return;

@@ -55,11 +55,18 @@ class Explorer {
       if (pending_.size() == batch || idle == batch) flush();
     }
     flush();
-    if (best_.empty()) return std::nullopt;
-    dials_.decode(best_, plan_);
-    return checker_.verify(terms_, plan_) ? std::optional{plan_} : std::nullopt;
+    return best_plan();
   }
 
+  /// Checks and shrinks a setting from elsewhere. A later `run` looks only for cheaper ones.
+  std::optional<Plan> start_from(Setting setting, Budget& budget) {
+    budget_ = &budget;
+    dials_.decode(setting, plan_);
+    if (checker_.verify(terms_, plan_)) adopt(std::move(setting));
+    return best_plan();
+  }
+
+  [[nodiscard]] const Dials& dials() const { return dials_; }
   [[nodiscard]] const Setting& best() const { return best_; }
 
  private:
@@ -67,6 +74,12 @@ class Explorer {
   static constexpr std::size_t tries_per_question = 4;
   static constexpr std::size_t patience = 1000;  ///< Proposals in a row that are old or unlawful.
   static constexpr int most_mends = 6;
+
+  std::optional<Plan> best_plan() {
+    if (best_.empty()) return std::nullopt;
+    dials_.decode(best_, plan_);
+    return checker_.verify(terms_, plan_) ? std::optional{plan_} : std::nullopt;
+  }
 
   void set_cap(double cap) {
     cap_ = cap;
