@@ -25,9 +25,10 @@ struct Flag {
   std::variant<bool*, std::string*, std::vector<std::string>*, std::optional<std::uint64_t>*,
                std::optional<double>*>
       target;
-  std::string help;  ///< Empty hides the flag.
+  std::string help;
   bool required = false;
   std::vector<std::string> choices;
+  bool several = false;  ///< A list may take several values after one flag.
 };
 
 struct Command {

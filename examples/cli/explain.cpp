@@ -6,6 +6,7 @@
 #include "inputs.hpp"
 #include "method.hpp"
 #include "output.hpp"
+#include "reasons.hpp"
 #include "recourse/ilp/lp_format.hpp"
 #include "recourse/method/exact.hpp"
 #include "recourse/method/search.hpp"
@@ -30,7 +31,7 @@ struct ExplainOptions {
   std::optional<std::uint64_t> row;
   std::optional<std::uint64_t> seed;
   ReviseFlags revise;
-  bool reasons = false;
+  ReasonFlags reasons;
 
   [[nodiscard]] bool ranked() const { return pareto || top > 1U; }
   [[nodiscard]] bool needs_exact() const { return solver != "auto" || pareto || row; }
@@ -45,7 +46,7 @@ void validate(const ExplainOptions& options) {
          "--method " + options.method + " is not supported; the methods are auto, exact, revise and search");
   if (options.method != "auto") options.revise.validate(options.method == "revise");
   refuse(!exact && options.needs_exact(), "--solver, --pareto and --write-lp are only for the exact method");
-  refuse(options.reasons, "--reasons is not supported");
+  options.reasons.validate(options.inputs, options.printing.format);
   refuse(options.top && (*options.top < 1 || *options.top > 1000), "--top is from 1 to 1000");
   refuse(options.time_limit > 1e9, "--time-limit is at most 1000000000 seconds");
   refuse(options.pareto && options.top, "--pareto lists every best trade-off, so it takes no --top");
@@ -97,6 +98,22 @@ Answerer answerer(const Problem& problem, const Choice& choice, const ExplainOpt
   };
 }
 
+/// A scorecard or a regression has no probability to show.
+void add_scores(const Problem& problem, Values person, io::Answer& answer) {
+  const double before = problem.predict(person)[0];
+  detail::append_json(answer.extra_json += ", \"score_before\": ", before);
+  std::string& words = answer.notes.emplace_back("The score is ");
+  detail::append_rounded(words, before, 6);
+  if (answer.result.plan) {
+    std::vector<double> values(person.begin(), person.end());
+    for (const Change& change : answer.result.plan->changes) values[change.feature] = change.to;
+    const double after = problem.predict(values)[0];
+    detail::append_json(answer.extra_json += ", \"score_after\": ", after);
+    detail::append_rounded(words += ", and with the plan ", after, 6);
+  }
+  detail::append_all(words, "; the cut-off is ", *problem.rules().target.score, '.');
+}
+
 void write_program(const Exact& exact, io::People& people, const ExplainOptions& options, Output& output) {
   io::Person person;
   io::Cells cells;
@@ -135,13 +152,24 @@ int explain(const ExplainOptions& options) {
   const io::AdviceOptions advice{.cut_off = rules.rules.target.probability,
                                  .graded = problem.graded(),
                                  .second_cost = options.pareto ? rules.catalog.second_cost : ""};
-  const io::ResultWriter writer{loaded.people, problem.catalog(), {format, advice, options.ranked()}};
+  const io::ResultWriter writer{
+      loaded.people, problem.catalog(), {format, advice, options.ranked(), options.reasons.wanted}};
   const bool diagnose = !options.no_diagnosis && (format == io::Format::text || format == io::Format::jsonl);
-  const Answerer answer = answerer(problem, choice, options, diagnose);
+  const Answerer method = answerer(problem, choice, options, diagnose);
   if (!choice.note.empty()) note(choice.note);
+  std::optional<ReasonGiver> reasons;
+  if (options.reasons.wanted) reasons.emplace(options.reasons, options.inputs, problem, rules);
+  const auto answer = [&](const io::Person& person) {
+    std::optional<io::Answer> out = method(person);
+    if (out->result.status == Status::invalid_input) return out;
+    if (rules.rules.target.score) add_scores(problem, person.values, *out);
+    if (reasons && out->result.status != Status::approved) out->refusal = (*reasons)(person.values);
+    return out;
+  };
   const Tally tally = answer_people(loaded.people, writer, options.printing, output, answer);
   output.commit();
   note(tally.summary());
+  if (reasons) reasons->warn();
   if (problem.catalog().empty() &&
       std::ranges::none_of(detail::spec_of(problem).pricing, &detail::Pricing::adjustable)) {
     note("no one can change anything: give --actions, or costs in --rules, which `recourse init` drafts");
@@ -171,8 +199,8 @@ Command explain_command() {
        {"--no-diagnosis", &options->no_diagnosis, "Do not work out why someone has no plan"},
        {"--write-lp FILE", &options->write_lp, "Write one person's integer program in LP format, and stop"},
        {"--row N", &options->row, "The person for --write-lp, from 0"},
-       {"--seed N", &options->seed, "For methods that draw random numbers. Default: 0"},
-       {"--reasons", &options->reasons}});
+       {"--seed N", &options->seed, "For methods that draw random numbers. Default: 0"}});
+  options->reasons.add_flags(command.flags);
   options->revise.add_flags(command.flags);
   command.run = [options] { return explain(*options); };
   return command;

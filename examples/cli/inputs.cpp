@@ -37,7 +37,8 @@ void Inputs::add_flags(std::vector<Flag>& flags) {
   add_required_flags(flags);
   flags.push_back({"--actions FILE", &paths.actions, "CSV with a row per named action"});
   flags.push_back({"--rules FILE", &rules, "TOML; `recourse init` drafts one"});
-  flags.push_back({"--reference FILE", &paths.reference, "People, for the costs that need data"});
+  flags.push_back(
+      {"--reference FILE", &paths.reference, "People, for reasons and for the costs that need data"});
 }
 
 std::vector<std::string> Inputs::all(std::vector<std::string> others) const {

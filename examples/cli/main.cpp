@@ -17,6 +17,7 @@ Command manifold_command();
 Command plausibility_command();
 Command learn_command();
 Command suggest_command();
+Command audit_command();
 
 namespace {
 
@@ -30,6 +31,7 @@ std::vector<Command> commands() {
   all.push_back(plausibility_command());
   all.push_back(learn_command());
   all.push_back(suggest_command());
+  all.push_back(audit_command());
   return all;
 }
 
@@ -64,7 +66,7 @@ void add(CLI::App& app, const Flag& flag) {
   option->description(flag.help)->required(flag.required);
   option->type_name(space == std::string::npos ? "" : flag.name.substr(space + 1));
   if (!flag.choices.empty()) option->check(CLI::IsMember(flag.choices));
-  if (flag.help.empty()) option->group("");
+  if (flag.several) option->expected(1, -1)->allow_extra_args();
 }
 
 int run(int argc, char** argv) {

@@ -3,7 +3,10 @@
 // All that needs only Eigen and the standard library. The back ends (ilp/glpk.hpp, ilp/highs.hpp) and the
 // file readers (io/) are included by choice.
 
+#include "recourse/audit/audit.hpp"
+#include "recourse/audit/compare.hpp"
 #include "recourse/audit/confounding.hpp"
+#include "recourse/audit/reasons.hpp"
 #include "recourse/core/batch.hpp"
 #include "recourse/core/check.hpp"
 #include "recourse/ilp/lp_format.hpp"

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <cstddef>
 #include <string>
@@ -8,7 +9,7 @@
 
 #include "recourse/core/condition.hpp"
 
-// Users' text, made safe for where it goes: a terminal, JSON or a spreadsheet.
+// Users' text, made safe for where it goes: a terminal, JSON, a page or a spreadsheet.
 
 namespace recourse::detail {
 
@@ -113,6 +114,15 @@ inline std::string quoted(std::string_view words) {
   return out;
 }
 
+/// Text for a page, in an element or a quoted attribute.
+inline void append_html(std::string& out, std::string_view words) {
+  for (const char c : printable(words)) {
+    const std::size_t at = std::string_view{"&<>\"'"}.find(c);
+    out += at == std::string_view::npos ? std::string_view{&c, 1}
+                                        : std::array{"&amp;", "&lt;", "&gt;", "&quot;", "&#39;"}[at];
+  }
+}
+
 inline bool looks_like_formula(std::string_view words) {
   return trim(words).find_first_of("=+-@") == 0 && !to_number(words);
 }
@@ -127,6 +137,14 @@ inline void append_csv(std::string& out, std::string_view words) {
     out.append(code == '"' ? 2 : 1, static_cast<char>(code));
   });
   if (quote) out += '"';
+}
+
+/// A name in a cell of parts joined by |, with a backslash before each sign that has a meaning there.
+inline void append_part(std::string& out, std::string_view name) {
+  for (const char c : name) {
+    if (c == '|' || c == '*' || c == '=' || c == '\\') out += '\\';
+    out += c;
+  }
 }
 
 /// Undoes the apostrophe of `append_csv`.

@@ -12,6 +12,7 @@
 
 #include "recourse/io/advice.hpp"
 #include "recourse/io/people.hpp"
+#include "recourse/io/refusal.hpp"
 
 namespace recourse::io {
 
@@ -24,12 +25,14 @@ struct Answer {
   std::optional<std::string> label;  ///< A plan's identifier: `plan` in jsonl and csv.
   std::string extra_json;            ///< Further members, each behind a comma: `, "valid": true`.
   std::vector<std::string> notes;    ///< Further lines of text.
+  std::optional<Refusal> refusal;
 };
 
 struct WriterOptions {
   Format format = Format::text;
   AdviceOptions advice;
-  bool ranked = false;  ///< csv gets a line per plan, and a column `rank`.
+  bool ranked = false;   ///< csv gets a line per plan, and a column `rank`.
+  bool reasons = false;  ///< jsonl and csv show a refusal for everyone, if only an empty one.
 };
 
 /// Prints answers in one of the formats of docs/command.md, from any number of threads. It needs no model; a
@@ -48,7 +51,8 @@ class ResultWriter {
     if (options_.format == Format::rows) return people_.file().header() + '\n';
     if (options_.format != Format::csv) return {};
     return detail::text("row,id,status,cost,lower_bound,plan", options_.ranked ? ",rank" : "",
-                        pareto() ? ",second_cost\n" : "\n");
+                        pareto() ? ",second_cost" : "",
+                        options_.reasons ? ",reasons,protected_reasons\n" : "\n");
   }
 
   /// Appends to `out`.
@@ -63,11 +67,7 @@ class ResultWriter {
   [[nodiscard]] std::string parts(const Plan& plan) const {
     std::string out;
     const auto add = [&](std::string_view before, std::string_view name) {
-      out += before;
-      for (const char c : name) {
-        if (c == '|' || c == '*' || c == '=' || c == '\\') out += '\\';
-        out += c;
-      }
+      detail::append_part(out += before, name);
     };
     for (const TakenAction& taken : plan.actions) {
       add(out.empty() ? "" : "|", catalog_[taken.action].name);
@@ -97,6 +97,7 @@ class ResultWriter {
     advice.prices = person.request.prices;
     detail::AdviceWriter{out, schema_, catalog_, advice}.write(
         answer.result, answer.diagnosis ? &*answer.diagnosis : nullptr);
+    if (answer.refusal) detail::append_refusal_text(out, *answer.refusal);
     if (answer.label) detail::append_all(out, "  Plan: ", detail::printable(*answer.label), '\n');
     for (const std::string& note : answer.notes) detail::append_all(out, "  ", detail::printable(note), '\n');
     out += '\n';
@@ -188,6 +189,8 @@ class ResultWriter {
       });
     }
     if (answer.diagnosis) json_diagnosis(out, *answer.diagnosis);
+    if (options_.reasons)
+      detail::append_refusal_json(out, schema_, answer.refusal ? *answer.refusal : no_refusal_);
     if (!result.message.empty()) detail::append_json(out += ", \"message\": ", result.message);
     detail::append_all(out, answer.extra_json, "}\n");
   }
@@ -210,6 +213,8 @@ class ResultWriter {
       detail::append_csv(out += ',', answer.label && i == 0 ? *answer.label : parts(plan));
       if (options_.ranked) number(result.plan ? static_cast<double>(i + 1) : missing);
       if (pareto()) number(result.plan ? plan.second_cost : missing);
+      if (options_.reasons)
+        detail::append_refusal_csv(out, schema_, answer.refusal ? *answer.refusal : no_refusal_);
       out += '\n';
     }
   }
@@ -254,6 +259,7 @@ class ResultWriter {
   WriterOptions options_;
   std::vector<std::string> json_openings_;
   Plan no_plan_;
+  Refusal no_refusal_;
 };
 
 }  // namespace recourse::io

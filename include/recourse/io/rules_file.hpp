@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "recourse/audit/refusal.hpp"
 #include "recourse/core/rules.hpp"
 
 namespace recourse::io {
@@ -40,6 +41,8 @@ struct RulesFile {
   std::vector<std::string> features;  ///< `[model] features`.
   CatalogOptions catalog;
   PersonColumns person;
+  FeatureLabels labels;           ///< Any column of the people file may have one, feature or not.
+  FeatureLabel default_label;     ///< From `[defaults]`, for the features that have none.
   std::vector<Mention> mentions;  ///< To be checked once the model and the people's columns are known.
 };
 

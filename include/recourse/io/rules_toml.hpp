@@ -42,8 +42,8 @@ class RulesReader {
                 into("target", rules.target),
                 into("catalog", file_.catalog),
                 into("person", file_.person),
-                into("defaults", rules.defaults),
-                into("features", rules.features),
+                {"defaults", [&](Entry e) { read_defaults(e); }},
+                {"features", [&](Entry e) { read_features(e); }},
                 {"cost", [&](Entry e) { read_table(e, {into("combine", rules.combine)}); }},
                 into("linear", rules.linear),
                 into("if_then", rules.if_then),
@@ -251,15 +251,54 @@ class RulesReader {
     read_table(entry, {into("from", out.from), into("to", out.to), into("cost", out.cost)}, {"from", "to"});
   }
 
-  void get(Entry entry, FeatureRules& out) {
-    out.origin = read_table(
-        entry,
-        {into("type", out.type), into("values", out.values), into("codes", out.codes), into("min", out.min),
-         into("max", out.max), into("step", out.step), into("max_change", out.max_change),
-         into("tolerance", out.tolerance), into("direction", out.direction), into("unit_cost", out.unit_cost),
-         into("unit_cost_up", out.unit_cost_up), into("unit_cost_down", out.unit_cost_down),
-         into("fixed_cost", out.fixed_cost), into("cost", out.cost), into("moves", out.moves),
-         into("sum", out.sum), features_into("ratio", out.ratio)});
+  /// Keys are read in alphabetical order, so this comes before the features.
+  void read_defaults(Entry entry) {
+    read_feature(entry, file_.rules.defaults, file_.default_label);
+    if (table(entry).contains("label")) fail(place(entry.node.source()), ": a label belongs to one feature");
+  }
+
+  /// A column that has only words for reasons and reports does not become a feature by them.
+  void read_features(Entry entry) {
+    for (const auto& [key, node] : table(entry)) {
+      const std::string name{key.str()};
+      file_.mentions.push_back({name, place(key.source())});
+      FeatureRules rules;
+      FeatureLabel label = file_.default_label;
+      read_feature({node, name}, rules, label);
+      std::size_t words = 0;
+      for (const char* const each : {"label", "reason_code", "protected"})
+        words += node.as_table()->contains(each) ? 1U : 0U;
+      if (words > 0) file_.labels[name] = std::move(label);
+      if (words == 0 || words < node.as_table()->size()) file_.rules.features[name] = std::move(rules);
+    }
+  }
+
+  void read_feature(Entry entry, FeatureRules& out, FeatureLabel& label) {
+    const auto read_code = [&](Entry e) {
+      Value code;
+      get(e, code);
+      label.reason_code = code.text();
+    };
+    out.origin = read_table(entry, {into("type", out.type),
+                                    into("values", out.values),
+                                    into("codes", out.codes),
+                                    into("min", out.min),
+                                    into("max", out.max),
+                                    into("step", out.step),
+                                    into("max_change", out.max_change),
+                                    into("tolerance", out.tolerance),
+                                    into("direction", out.direction),
+                                    into("unit_cost", out.unit_cost),
+                                    into("unit_cost_up", out.unit_cost_up),
+                                    into("unit_cost_down", out.unit_cost_down),
+                                    into("fixed_cost", out.fixed_cost),
+                                    into("cost", out.cost),
+                                    into("moves", out.moves),
+                                    into("sum", out.sum),
+                                    features_into("ratio", out.ratio),
+                                    into("label", label.label),
+                                    {"reason_code", read_code},
+                                    into("protected", label.is_protected)});
   }
 
   void get(Entry entry, LinearRule& out) {

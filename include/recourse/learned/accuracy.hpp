@@ -1,9 +1,8 @@
 #pragma once
 
-#include <algorithm>
-#include <cmath>
 #include <cstddef>
 
+#include "recourse/core/detail/wilson.hpp"
 #include "recourse/core/number.hpp"
 
 namespace recourse {
@@ -18,9 +17,13 @@ struct Accuracy {
     return people == 0 ? missing : static_cast<double>(correct) / static_cast<double>(people);
   }
 
-  /// The ends of Wilson's 95% interval, which unlike the normal one holds for few people and near 0 or 1.
-  [[nodiscard]] double low() const { return std::max(0.0, wilson(-1.959964)); }
-  [[nodiscard]] double high() const { return std::min(1.0, wilson(1.959964)); }
+  /// The ends of Wilson's 95% interval.
+  [[nodiscard]] double low() const {
+    return people == 0 ? 0 : detail::wilson(share(), static_cast<double>(people), -1.959964);
+  }
+  [[nodiscard]] double high() const {
+    return people == 0 ? 1 : detail::wilson(share(), static_cast<double>(people), 1.959964);
+  }
 
   void count(bool right) {
     correct += right ? 1U : 0U;
@@ -28,14 +31,6 @@ struct Accuracy {
   }
 
   friend bool operator==(const Accuracy&, const Accuracy&) = default;
-
- private:
-  [[nodiscard]] double wilson(double z) const {
-    if (people == 0) return z;
-    const auto n = static_cast<double>(people);
-    const double p = share();
-    return (p + z * z / (2 * n) + z * std::sqrt(p * (1 - p) / n + z * z / (4 * n * n))) / (1 + z * z / n);
-  }
 };
 
 }  // namespace recourse

@@ -1,0 +1,92 @@
+#pragma once
+
+#include <algorithm>
+#include <concepts>
+#include <cstddef>
+#include <vector>
+
+#include "recourse/audit/detail/intervals.hpp"
+#include "recourse/audit/figures.hpp"
+
+namespace recourse::detail {
+
+/// What a gap needs to know of some people. Sides can be joined.
+struct Side {
+  std::size_t judged = 0;
+  std::size_t refused = 0;
+  std::size_t with_plan = 0;
+  std::size_t infeasible = 0;
+  Moments cost;
+
+  static Side of(const GroupFigures& group) {
+    return {group.approved + group.refused, group.refused, group.with_plan, group.infeasible,
+            Moments::of(group.plans.cost)};
+  }
+
+  [[nodiscard]] std::size_t undecided() const { return refused - with_plan - infeasible; }
+
+  friend Side operator+(const Side& a, const Side& b) {
+    return {a.judged + b.judged, a.refused + b.refused, a.with_plan + b.with_plan,
+            a.infeasible + b.infeasible, a.cost + b.cost};
+  }
+};
+
+class GapMeter {
+ public:
+  /// `comparisons` is how many pairs of sides the whole audit has.
+  GapMeter(const AuditOptions& options, std::size_t comparisons)
+      : small_{options.small_group},
+        stated_{normal_reach(options.confidence)},
+        widened_{normal_reach(1 - (1 - options.confidence) /
+                                      (5 * static_cast<double>(std::max<std::size_t>(comparisons, 1))))} {}
+
+  [[nodiscard]] Gaps between(const Side& a, const Side& b) const {
+    const auto of_refused = [&](std::size_t in_a, std::size_t in_b) {
+      return shares({in_a, a.refused}, {in_b, b.refused});
+    };
+    const std::size_t fewer = std::min(a.with_plan, b.with_plan);
+    return {shares({a.refused, a.judged}, {b.refused, b.judged}), of_refused(a.with_plan, b.with_plan),
+            of_refused(a.infeasible, b.infeasible), of_refused(a.undecided(), b.undecided()),
+            gap(fewer > 0 ? a.cost.mean - b.cost.mean : missing, fewer,
+                [&](double z) { return mean_gap_interval(a.cost, b.cost, z); })};
+  }
+
+  /// Sets each group against the baseline, or against all the others together.
+  void fill(Breakdown& breakdown) const {
+    std::vector<GroupFigures>& groups = breakdown.groups;
+    if (!breakdown.baseline.empty()) {
+      const auto baseline = std::ranges::find(groups, breakdown.baseline, &GroupFigures::levels);
+      for (auto group = groups.begin(); baseline != groups.end() && group != groups.end(); ++group) {
+        if (group != baseline) group->gaps = between(Side::of(*group), Side::of(*baseline));
+      }
+      return;
+    }
+    std::vector<Side> later(groups.size() + 1);
+    for (std::size_t g = groups.size(); g-- > 0;) later[g] = later[g + 1] + Side::of(groups[g]);
+    Side earlier;
+    for (std::size_t g = 0; g < groups.size(); ++g) {
+      groups[g].gaps = between(Side::of(groups[g]), earlier + later[g + 1]);
+      earlier = earlier + Side::of(groups[g]);
+    }
+  }
+
+ private:
+  template <std::invocable<double> Interval>
+  [[nodiscard]] Gap gap(double difference, std::size_t fewer, const Interval& interval) const {
+    const Range stated = interval(stated_);
+    const Range widened = interval(widened_);
+    return {difference, stated.min, stated.max, fewer < small_,
+            fewer >= small_ && (widened.min > 0 || widened.max < 0)};
+  }
+
+  [[nodiscard]] Gap shares(Fraction a, Fraction b) const {
+    return gap(a.share() - b.share(), std::min(a.whole, b.whole),
+               [&](double z) { return share_gap_interval(a, b, z); });
+  }
+
+  std::size_t small_;
+  double stated_;  ///< In standard errors.
+  double widened_;
+};
+
+}  // namespace recourse::detail

@@ -1,0 +1,109 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <numbers>
+
+#include "recourse/audit/statistics.hpp"
+#include "recourse/core/detail/wilson.hpp"
+
+// Confidence intervals for the difference between two independent groups.
+
+namespace recourse::detail {
+
+/// The z for which a standard normal lies within -z to z with this probability.
+inline double normal_reach(double confidence) {
+  Range z{0, 40};
+  for (int round = 0; round < 60; ++round) {
+    const double middle = (z.min + z.max) / 2;
+    (std::erfc(middle / std::numbers::sqrt2) > 1 - confidence ? z.min : z.max) = middle;
+  }
+  return z.max;
+}
+
+/// The same for Student's t, from z by Fisher's expansion in 1 / degrees (Abramowitz and Stegun, 26.7.5). At
+/// 95% it is within 0.1% from four degrees on.
+inline double student_reach(double z, double degrees) {
+  const double s = z * z;
+  const double first = (s + 1) / 4;
+  const double second = ((5 * s + 16) * s + 3) / 96;
+  const double third = (((3 * s + 19) * s + 17) * s - 15) / 384;
+  const double fourth = ((((79 * s + 776) * s + 1482) * s - 1920) * s - 945) / 92160;
+  return z * (1 + (first + (second + (third + fourth / degrees) / degrees) / degrees) / degrees);
+}
+
+/// So many out of so many.
+struct Fraction {
+  std::size_t part = 0;
+  std::size_t whole = 0;
+
+  [[nodiscard]] double share() const {
+    return whole == 0 ? missing : static_cast<double>(part) / static_cast<double>(whole);
+  }
+};
+
+/// Newcombe's interval (1998, method 10), which joins the Wilson intervals of the two shares.
+inline Range share_gap_interval(Fraction a, Fraction b, double z) {
+  if (a.whole == 0 || b.whole == 0) return {missing, missing};
+  const auto reach = [&](Fraction each, double way) {
+    return wilson(each.share(), static_cast<double>(each.whole), way * z) - each.share();
+  };
+  const double gap = a.share() - b.share();
+  return {gap - std::hypot(reach(a, -1), reach(b, 1)), gap + std::hypot(reach(a, 1), reach(b, -1))};
+}
+
+/// The first three moments of some values, which unlike quantiles can be joined.
+struct Moments {
+  double count = 0;
+  double mean = 0;
+  double squares = 0;  ///< Sums of the powers of the distances from the mean.
+  double cubes = 0;
+
+  static Moments of(const Distribution& values) {
+    if (values.count == 0) return {};
+    const auto n = static_cast<double>(values.count);
+    return {n, values.mean, n * std::pow(values.deviation, 2),
+            n * values.skewness * std::pow(values.deviation, 3)};
+  }
+
+  friend Moments operator+(const Moments& a, const Moments& b) {
+    if (a.count == 0 || b.count == 0) return a.count == 0 ? b : a;
+    Moments sum{a.count + b.count, a.mean + (b.mean - a.mean) * (b.count / (a.count + b.count))};
+    for (const Moments* part : {&a, &b}) {
+      const double off = part->mean - sum.mean;
+      sum.squares += part->squares + part->count * off * off;
+      sum.cubes += part->cubes + (3 * part->squares + part->count * off * off) * off;
+    }
+    return sum;
+  }
+};
+
+inline constexpr double fewest_for_a_mean = 5;
+
+/// Welch's interval, corrected for skewness. Costs have a long upper tail, so a sample's mean and variance
+/// run low together and the plain interval misses on one side. With k the skewness of the difference, Hall
+/// (1992) showed that T + k T^2 / 3 + k^2 T^3 / 27 + k / 6 is symmetric to second order, where T is the usual
+/// statistic; the interval inverts that. The groups are taken to be equally skewed, since a small one that
+/// missed the tail cannot show its own.
+inline Range mean_gap_interval(const Moments& a, const Moments& b, double z) {
+  if (std::min(a.count, b.count) < fewest_for_a_mean) return {missing, missing};
+  const double gap = a.mean - b.mean;
+  const double from_a = a.squares / (a.count - 1) / a.count;
+  const double from_b = b.squares / (b.count - 1) / b.count;
+  const double error = std::sqrt(from_a + from_b);
+  if (error == 0) return {gap, gap};
+  const double share = from_a / (from_a + from_b);
+  const double t =
+      student_reach(z, 1 / (share * share / (a.count - 1) + (1 - share) * (1 - share) / (b.count - 1)));
+  const double skewness =
+      std::sqrt(a.count + b.count) * (a.cubes + b.cubes) / std::pow(a.squares + b.squares, 1.5);
+  const double k = skewness * (1 / a.count - 1 / b.count) / std::sqrt(1 / a.count + 1 / b.count);
+  const auto inverse = [&](double symmetric) {
+    const double root = std::cbrt(1 + k * (symmetric - k / 6));
+    return 3 * (symmetric - k / 6) / (root * root + root + 1);  // 3 (root - 1) / k, safe at k = 0
+  };
+  return {gap - error * inverse(t), gap - error * inverse(-t)};
+}
+
+}  // namespace recourse::detail

@@ -1,0 +1,108 @@
+#pragma once
+
+#include <cstddef>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "recourse/audit/plan_log.hpp"
+#include "recourse/audit/statistics.hpp"
+
+// What an audit finds. A figure that rests on nobody is `missing`, never 0.
+
+namespace recourse {
+
+/// One of these for each of the things that are measured of a plan.
+template <class Figure>
+struct ByMeasure {
+  Figure cost{};
+  Figure actions{};
+  Figure features{};
+  Figure improvement{};
+};
+
+/// A group's figure less that of those it is set against, and the interval around that.
+struct Gap {
+  double difference = missing;
+  double low = missing;
+  double high = missing;
+  bool small = true;  ///< One side has too few people for the interval to be trusted.
+  /// It is not `small`, and the interval still leaves out zero when it is widened for the number of gaps in
+  /// the audit (Bonferroni). So where no group differs, few audits have any such gap.
+  bool stands_out = false;
+};
+
+struct Gaps {
+  Gap refused;    ///< The share of the people.
+  Gap with_plan;  ///< The share of the refused, as are the next two.
+  Gap infeasible;
+  Gap undecided;
+  Gap mean_cost;
+};
+
+/// `people` is the sum of `invalid`, `approved` and `refused`; `refused` that of the three after it.
+struct GroupFigures {
+  std::vector<std::string> levels;  ///< One for each column of its breakdown.
+  std::size_t people = 0;
+  std::size_t invalid = 0;
+  std::size_t approved = 0;
+  std::size_t refused = 0;
+  std::size_t with_plan = 0;
+  std::size_t infeasible = 0;  ///< Proved to have no plan.
+  std::size_t undecided = 0;   ///< No checked plan, and no proof.
+  std::size_t unproved = 0;    ///< Of those with a plan: a cheaper one may exist.
+  bool small = false;          ///< Few were refused.
+  ByMeasure<Distribution> plans;
+  std::vector<std::size_t> helped;  ///< Those whose plan is within each of `Audit::budgets`.
+  Gaps gaps;
+
+  /// Of those whom the model could judge.
+  [[nodiscard]] double share_refused() const { return share(refused, approved + refused); }
+  [[nodiscard]] double share_of_refused(std::size_t count) const { return share(count, refused); }
+
+ private:
+  static double share(std::size_t part, std::size_t whole) {
+    return whole == 0 ? missing : static_cast<double>(part) / static_cast<double>(whole);
+  }
+};
+
+/// Everyone, divided by one column or by several crossed.
+struct Breakdown {
+  std::vector<std::string> columns;
+  std::vector<GroupFigures> groups;   ///< Of crossed columns, only the combinations that somebody has.
+  std::vector<std::string> baseline;  ///< The levels that gaps are taken from; if empty, from everyone else.
+  /// The coefficient of variation of the groups' means, in percent (Eq. 11 of Naggita et al.).
+  ByMeasure<double> variation{missing, missing, missing, missing};
+};
+
+struct AuditOptions {
+  double confidence = 0.95;
+  std::size_t small_group = 30;  ///< Fewer people than this are flagged.
+  std::vector<double> budgets;  ///< If empty, round steps up to the 95th percentile of cost, and the largest.
+  /// From a grouping's name to the level that others are set against. A breakdown that has a column with none
+  /// sets each group against everyone else.
+  std::map<std::string, std::string> baselines;
+};
+
+struct Audit {
+  AuditOptions options;
+  GroupFigures everyone;
+  std::vector<Breakdown> breakdowns;  ///< One for each grouping; then, if there are several, all crossed.
+  std::vector<double> budgets;
+  std::vector<Use> actions;  ///< These three as `PlanLog` gives them.
+  std::vector<Use> adjusted;
+  std::vector<Use> changed;
+  std::size_t distinct_plans = 0;
+  Distribution shared_by;  ///< Over the people with a plan.
+  Correlation actions_and_features;
+  Correlation actions_and_improvement;
+  std::vector<ExamplePlan> examples;
+
+  [[nodiscard]] double people_per_plan() const {
+    return distinct_plans == 0
+               ? missing
+               : static_cast<double>(everyone.with_plan) / static_cast<double>(distinct_plans);
+  }
+};
+
+}  // namespace recourse

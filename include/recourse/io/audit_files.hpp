@@ -1,0 +1,177 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <unordered_map>
+#include <utility>
+#include <vector>
+
+#include "recourse/core/batch.hpp"
+#include "recourse/io/group_column.hpp"
+#include "recourse/io/result_line.hpp"
+
+namespace recourse {
+namespace detail {
+
+/// Reads a file of plans in step with its people, parsing ahead on threads, and checks each against its row.
+class PlansBeside {
+ public:
+  PlansBeside(const std::string& path, const io::CsvFile& people, std::size_t threads)
+      : lines_{path}, people_{people}, threads_{threads} {}
+
+  /// Logs the plan of the next person, and returns its status. `cells` is null for a row that is broken.
+  Status take(const io::Record& record, const io::Cells* cells) {
+    if (!ready())
+      mismatch(text("it ends before row ", record.row, ", and an audit needs a line for everyone"));
+    const Parsed& next = ahead_[at_++];
+    const std::size_t line = next.line.number;
+    if (!next.error.empty()) fail(lines_.name(), ", line ", line, ": ", next.error);
+    const auto& [result, row, id] = next.read;
+    if (row.value_or(record.row) != record.row) {
+      mismatch(text("line ", line, " is for row ", *row, " where row ", record.row,
+                    " is due; an audit needs a line for everyone, in order"));
+    }
+    if (cells != nullptr && id && !holds(*cells, *id))
+      mismatch(text("line ", line, " is for ", excerpt(*id), ", but no cell of row ", record.row,
+                    " holds that id"));
+    if (cells != nullptr && starts_elsewhere(result, *cells) && strays_++ == 0) first_stray_ = record.row;
+    try {
+      log_.add(result);
+    } catch (const Error& error) {
+      fail(lines_.name(), ", line ", line, ": ", error.what());
+    }
+    return result.status;
+  }
+
+  PlanLog finish(std::vector<std::string>& warnings) && {
+    if (ready())
+      mismatch(text("line ", ahead_[at_].line.number, " is past the last of the ", log_.size(), " people"));
+    if (strays_ > 0) {
+      warnings.push_back(
+          text(lines_.name(), " does not match ", people_.name(), ": ", strays_,
+               " of its plans start from other values than their rows have, the first in row ", first_stray_,
+               ". If the people were sorted or changed since, the figures by group are wrong."));
+    }
+    return std::move(log_);
+  }
+
+ private:
+  struct Parsed {
+    TextLine line;
+    ResultLine read;
+    std::string error;
+  };
+
+  [[noreturn]] void mismatch(std::string_view cause) const {
+    fail(lines_.name(), " does not match ", people_.name(), ": ", cause);
+  }
+
+  bool ready() {
+    constexpr std::size_t most_lines = 4096;
+    constexpr std::size_t most_bytes = std::size_t{4} << 20U;
+    if (at_ < count_) return true;
+    ahead_.resize(most_lines);
+    at_ = count_ = 0;
+    for (std::size_t bytes = 0;
+         count_ < most_lines && bytes < most_bytes && lines_.next(ahead_[count_].line);) {
+      bytes += ahead_[count_].line.text.size();
+      if (!trim(ahead_[count_].line.text).empty()) ++count_;
+    }
+    for_each_index(count_, {.threads = threads_}, [&](std::size_t i) {
+      try {
+        ahead_[i].read = ResultLineReader::read(ahead_[i].line.text);
+      } catch (const Error& error) {
+        ahead_[i].error = error.what();
+      }
+    });
+    return count_ > 0;
+  }
+
+  /// No rules say which column has the ids, so any will do. A spreadsheet may have respelled a number.
+  bool holds(const io::Cells& cells, const std::string& id) {
+    for (std::size_t tries = 0; tries <= cells.size();
+         ++tries, id_column_ = (id_column_ + 1) % (cells.size() + 1)) {
+      const std::string_view cell = cells[id_column_];
+      if (cell == id || (to_number(id) && to_number(id) == to_local_number(cell))) return true;
+    }
+    return false;
+  }
+
+  /// Looks at the first few numbers that change, which is enough to tell another person.
+  bool starts_elsewhere(const NamedResult& result, const io::Cells& cells) {
+    for (std::size_t i = 0; i < std::min<std::size_t>(result.changes.size(), 3); ++i) {
+      const auto& [feature, from, to] = result.changes[i];
+      const auto [column, added] = columns_.try_emplace(feature);
+      if (added) column->second = people_.find(feature);
+      if (!column->second || !from.is_number()) continue;
+      const double present = to_local_number(cells[*column->second]).value_or(missing);
+      if (std::abs(present - from.number()) > 1e-6 * std::abs(present)) return true;
+    }
+    return false;
+  }
+
+  Lines lines_;
+  const io::CsvFile& people_;
+  std::size_t threads_;
+  std::vector<Parsed> ahead_;
+  std::size_t at_ = 0;
+  std::size_t count_ = 0;
+  PlanLog log_;
+  std::size_t id_column_ = 0;
+  std::unordered_map<std::string, std::optional<std::size_t>> columns_;
+  std::size_t strays_ = 0;
+  std::size_t first_stray_ = 0;
+};
+
+}  // namespace detail
+
+namespace io {
+
+struct AuditFiles {
+  std::vector<PlanLog> logs;  ///< One for each file of plans.
+  std::vector<Grouping> groupings;
+  std::vector<std::string> warnings;  ///< Doubts about the files, which a reader of the figures must be told.
+  std::vector<std::string> notes;     ///< Choices that were made in reading them.
+};
+
+/// Reads people, and files of their plans as `Format::jsonl` prints them: a line for everyone, in order. Each
+/// of `by` is a column (`sex`), with the cuts between its bands (`age:30,50`) or with `:each` to keep every
+/// number apart. Throws for plans that are for other people.
+inline AuditFiles read_audit_files(const std::string& people, const std::vector<std::string>& plans,
+                                   const std::vector<std::string>& by, std::size_t threads = 0) {
+  std::vector<std::string> expected = by;
+  for (const std::string& request : by) expected.push_back(detail::GroupColumn::name_in(request));
+  CsvFile file{people, expected};
+  std::vector<detail::GroupColumn> columns;
+  columns.reserve(by.size());
+  for (const std::string& request : by) columns.emplace_back(file, request);
+  std::vector<detail::PlansBeside> readers;
+  readers.reserve(plans.size());
+  for (const std::string& path : plans) readers.emplace_back(path, file, threads);
+
+  Cells cells;
+  for (Record record; file.next(record);) {
+    std::string fault;
+    try {
+      file.split(record, cells);
+    } catch (const Error& error) {
+      fault = error.what();
+    }
+    bool usable = false;
+    for (detail::PlansBeside& reader : readers)
+      usable = reader.take(record, fault.empty() ? &cells : nullptr) != Status::invalid_input || usable;
+    if (usable && !fault.empty()) throw Error{fault};
+    for (detail::GroupColumn& column : columns)
+      column.add(record, fault.empty() ? cells[column.column()] : "", usable);
+  }
+  AuditFiles out;
+  for (detail::PlansBeside& reader : readers) out.logs.push_back(std::move(reader).finish(out.warnings));
+  for (detail::GroupColumn& column : columns) out.groupings.push_back(std::move(column).finish(out.notes));
+  return out;
+}
+
+}  // namespace io
+}  // namespace recourse

@@ -1,0 +1,102 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <utility>
+#include <vector>
+
+#include "recourse/audit/grouping.hpp"
+#include "recourse/io/csv.hpp"
+
+namespace recourse::detail {
+
+/// Turns a column of a people file into a `Grouping`, a cell at a time.
+class GroupColumn {
+ public:
+  /// What stands before the last colon of `sex`, `age:30,50` or `zip:each`.
+  static std::string name_in(const std::string& request) { return request.substr(0, request.rfind(':')); }
+
+  GroupColumn(const io::CsvFile& file, const std::string& request)
+      : file_{file}, name_{file.find(request) ? request : name_in(request)}, column_{file.column(name_)} {
+    if (name_ == request) return;
+    std::string_view rest = std::string_view{request}.substr(name_.size() + 1);
+    each_ = rest == "each";
+    for (bool more = !each_; more; rest.remove_prefix(more ? rest.find(',') + 1 : 0)) {
+      const std::optional<double> cut = to_number(trim(rest.substr(0, rest.find(','))));
+      if (!cut)
+        fail("cannot group by '", request, "': after the colon come the cuts between bands, as in age:30,50");
+      cuts_.push_back(*cut);
+      more = rest.find(',') != std::string_view::npos;
+    }
+    bands(name_, {}, cuts_);  // refuses bad cuts before the files are read
+  }
+
+  [[nodiscard]] std::size_t column() const { return column_; }
+
+  /// A word among numbers may be the very reason why a row was not `usable`, so it counts as unknown in
+  /// bands.
+  void add(const io::Record& record, std::string_view cell, bool usable) {
+    const std::optional<double> number = number_in(cell);
+    if (is_blank(cell) || (!usable && !number && !cuts_.empty())) cell = {};
+    if (!cuts_.empty())
+      return numbers_.push_back(file_.at(record, column_, [&] { return file_.number(cell); }));
+    numeric_ = numeric_ && (number || cell.empty() || !usable);
+    numbers_.push_back(number.value_or(missing));
+    if (levels_.size() > most_groups) {
+      if (numeric_ && !each_) return;
+      fail(file_.name(), ": '", name_, "' has more than ", most_groups,
+           " different values, which is the limit for groups");
+    }
+    // A code such as 02134 keeps its zeros.
+    const bool padded = cell.size() > 1 && cell[0] == '0' && is_digit(cell[1]);
+    const std::string spelling = number && !padded ? text(*number + 0.0) : std::string{unguarded(cell)};
+    std::string key = spelling;
+    std::ranges::transform(key, key.begin(), lower);
+    const auto [found, added] =
+        places_.try_emplace(std::move(key), static_cast<std::uint32_t>(levels_.size()));
+    if (added) levels_.push_back(spelling);
+    if (merged_.empty() && spelling != levels_[found->second])
+      merged_ = text(excerpt(spelling), " is read as ", excerpt(levels_[found->second]));
+    of_.push_back(found->second);
+  }
+
+  Grouping finish(std::vector<std::string>& notes) && {
+    if (!cuts_.empty()) return bands(name_, numbers_, cuts_);
+    if (numeric_ && !each_ && levels_.size() > most_unbanded) {
+      notes.push_back(text(
+          "'", name_, "' has many different numbers, so it is cut at its quartiles. Give your own cuts as ",
+          name_, ":30,50, or a group for every value as ", name_, ":each."));
+      return bands(name_, numbers_);
+    }
+    if (!merged_.empty()) notes.push_back(text("In '", name_, "', letter case is ignored: ", merged_, "."));
+    Grouping grouping{name_, std::move(levels_), std::move(of_)};
+    sort_levels(grouping);
+    return grouping;
+  }
+
+ private:
+  static constexpr std::size_t most_unbanded = 40;
+
+  [[nodiscard]] std::optional<double> number_in(std::string_view cell) const {
+    return file_.decimal_mark() == ',' ? to_local_number(cell) : to_number(cell);
+  }
+
+  const io::CsvFile& file_;
+  std::string name_;
+  std::size_t column_;
+  std::vector<double> cuts_;
+  bool each_ = false;
+  bool numeric_ = true;
+  std::vector<double> numbers_;
+  std::vector<std::string> levels_;
+  std::unordered_map<std::string, std::uint32_t> places_;  ///< By the level in lower case.
+  std::vector<std::uint32_t> of_;
+  std::string merged_;
+};
+
+}  // namespace recourse::detail

@@ -1,0 +1,177 @@
+#pragma once
+
+#include <cstddef>
+#include <nlohmann/json.hpp>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "recourse/io/report/findings.hpp"
+
+// docs/audit.md lists the members. A `missing` figure is written as null.
+
+namespace recourse {
+namespace detail::report {
+
+using Json = nlohmann::ordered_json;
+
+inline Json json_of(double number) { return number; }
+
+inline Json json_of(const Value& value) {
+  return value.is_number() ? Json(value.number()) : Json(value.text());
+}
+
+inline Json json_of(const Distribution& all) {
+  Json out{{"count", all.count}};
+  for (const auto& [key, value] : {std::pair{"mean", all.mean},
+                                   {"deviation", all.deviation},
+                                   {"variation", all.variation()},
+                                   {"min", all.min},
+                                   {"p10", all.p10},
+                                   {"p25", all.p25},
+                                   {"median", all.median},
+                                   {"p75", all.p75},
+                                   {"p90", all.p90},
+                                   {"max", all.max}}) {
+    out[key] = value;
+  }
+  return out;
+}
+
+inline Json json_of(const Correlation& found) { return {{"tau", found.tau}, {"p_value", found.p_value}}; }
+
+inline Json json_of(const PairedMeasure& each) {
+  return {{"first", json_of(each.first)},
+          {"second", json_of(each.second)},
+          {"difference", json_of(each.difference)},
+          {"lower", each.lower},
+          {"higher", each.higher},
+          {"kendall", json_of(each.correlation)}};
+}
+
+inline Json json_of(const Use& use) { return {{"name", use.name}, {"plans", use.plans}}; }
+
+inline Json json_of(const NamedResult::Taken& taken) {
+  return {{"name", taken.name}, {"times", taken.times}};
+}
+
+inline Json json_of(const NamedResult::Moved& moved) {
+  return {{"feature", moved.feature}, {"from", json_of(moved.from)}, {"to", json_of(moved.to)}};
+}
+
+template <class Item>
+Json json_of(const std::vector<Item>& items) {
+  Json out = Json::array();
+  for (const Item& item : items) out.push_back(json_of(item));
+  return out;
+}
+
+template <class Figure>
+Json json_of(const ByMeasure<Figure>& all) {
+  Json out;
+  for_measures([&](const char* key, auto, const Figure& each) { out[key] = json_of(each); }, all);
+  return out;
+}
+
+inline Json json_levels(const std::vector<std::string>& columns, const std::vector<std::string>& levels) {
+  Json out = Json::object();
+  for (std::size_t i = 0; i < levels.size(); ++i)
+    out[columns[i]] = levels[i].empty() ? Json() : Json(levels[i]);
+  return out;
+}
+
+inline Json json_group(const std::vector<std::string>& columns, const GroupFigures& group) {
+  Json out{{"group", json_levels(columns, group.levels)}};
+  for (const auto& [key, number] : {std::pair{"people", group.people},
+                                    {"invalid", group.invalid},
+                                    {"approved", group.approved},
+                                    {"refused", group.refused},
+                                    {"with_plan", group.with_plan},
+                                    {"infeasible", group.infeasible},
+                                    {"undecided", group.undecided},
+                                    {"unproved", group.unproved}}) {
+    out[key] = number;
+  }
+  out["mean_cost"] = group.plans.cost.mean;
+  out["small"] = group.small;
+  for (const GapKind& kind : gap_kinds) {
+    if (kind.part != nullptr) out["shares"][kind.key] = kind.figure(group);
+  }
+  out["plans"] = json_of(group.plans);
+  out["helped"] = group.helped;
+  for (const GapKind& kind : gap_kinds) {
+    if (columns.empty()) break;
+    const Gap& gap = group.gaps.*kind.gap;
+    out["gaps"][kind.key] = {{"difference", gap.difference},
+                             {"low", gap.low},
+                             {"high", gap.high},
+                             {"small", gap.small},
+                             {"stands_out", gap.stands_out}};
+  }
+  return out;
+}
+
+inline Json json_breakdown(const Breakdown& breakdown) {
+  Json out;
+  out["by"] = breakdown.columns;
+  out["baseline"] = breakdown.baseline.empty() ? Json() : json_levels(breakdown.columns, breakdown.baseline);
+  out["variation"] = json_of(breakdown.variation);
+  out["groups"] = Json::array();
+  for (const GroupFigures& group : breakdown.groups)
+    out["groups"].push_back(json_group(breakdown.columns, group));
+  return out;
+}
+
+/// The finest breakdown stands at the top level.
+inline void add_audit(Json& out, const Audit& audit) {
+  out["everyone"] = json_group({}, audit.everyone);
+  out.update(json_breakdown(audit.breakdowns.empty() ? Breakdown{} : audit.breakdowns.back()));
+  out["each_column"] = Json::array();
+  for (std::size_t i = 0; i + 1 < audit.breakdowns.size(); ++i)
+    out["each_column"].push_back(json_breakdown(audit.breakdowns[i]));
+  out["budgets"] = audit.budgets;
+  out["actions"] = json_of(audit.actions);
+  out["adjusted"] = json_of(audit.adjusted);
+  out["changed"] = json_of(audit.changed);
+  out["distinct_plans"] = audit.distinct_plans;
+  out["people_per_plan"] = audit.people_per_plan();
+  out["shared_by"] = json_of(audit.shared_by);
+  out["kendall"]["actions_and_features"] = json_of(audit.actions_and_features);
+  out["kendall"]["actions_and_improvement"] = json_of(audit.actions_and_improvement);
+  out["examples"] = Json::array();
+  for (const auto& [row, plan] : audit.examples)
+    out["examples"].push_back({{"row", row},
+                               {"cost", plan.cost},
+                               {"actions", json_of(plan.actions)},
+                               {"changes", json_of(plan.changes)}});
+}
+
+}  // namespace detail::report
+
+namespace io {
+
+inline std::string report_json(const Report& report) {
+  using namespace detail::report;
+  Json out;
+  out["warnings"] = report.warnings;
+  out["findings"] = Findings::of(report);
+  add_audit(out, report.audit);
+  if (report.versus) {
+    const Comparison& both = report.versus->comparison;
+    out["comparison"] = {{"both", both.both},
+                         {"only_first", both.only_first},
+                         {"only_second", both.only_second},
+                         {"neither", both.neither}};
+    out["comparison"].update(json_of(both.measures));
+    add_audit(out["versus"], report.versus->audit);
+  }
+  out["inputs"] = Json::object();
+  for (const auto& [item, value] : report.inputs) out["inputs"][item] = value;
+  out["confidence"] = report.audit.options.confidence;
+  out["small_group"] = report.audit.options.small_group;
+  out["notes"] = report.notes;
+  return out.dump(1, ' ', true, Json::error_handler_t::replace) + '\n';
+}
+
+}  // namespace io
+}  // namespace recourse

@@ -1,0 +1,321 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <functional>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "recourse/io/report/charts.hpp"
+
+namespace recourse::detail::report {
+
+using Row = std::vector<std::string>;
+
+/// A part of the report, the same in the page and in text. All of it is plain text but `charts`.
+struct Section {
+  int depth = 1;
+  std::string heading;
+  std::string remark;
+  std::vector<Row> table;  ///< The first row is its head, and the first cell of a row is its name.
+  std::string charts;
+  bool prose = false;  ///< The cells are words, not figures.
+};
+
+/// Lays an audit out as sections.
+class Sections {
+ public:
+  static std::vector<Section> of(const io::Report& report) {
+    Sections all{report};
+    for (const Breakdown& breakdown : report.audit.breakdowns) all.groups(breakdown);
+    if (report.audit.everyone.with_plan > 0) {
+      all.plans();
+      all.budgets();
+      all.catalog();
+    }
+    if (report.versus) all.comparison(*report.versus);
+    all.examples();
+    all.inputs();
+    return std::move(all.out_);
+  }
+
+ private:
+  static constexpr std::size_t most_charted = 64;
+  static constexpr std::size_t most_uses = 12;
+
+  explicit Sections(const io::Report& report) : report_{report}, audit_{report.audit} {}
+
+  Section& add(int depth, std::string heading, std::string remark = {}, Row head = {}) {
+    Section& section = out_.emplace_back(Section{depth, std::move(heading), std::move(remark)});
+    if (!head.empty()) section.table.push_back(std::move(head));
+    return section;
+  }
+
+  /// Those with the most people refused, as many as a chart has room for.
+  static std::vector<const GroupFigures*> charted(const Breakdown& breakdown) {
+    std::vector<const GroupFigures*> groups;
+    groups.reserve(breakdown.groups.size());
+    for (const GroupFigures& group : breakdown.groups) groups.push_back(&group);
+    std::ranges::stable_sort(groups, std::greater{}, &GroupFigures::refused);
+    groups.resize(std::min(groups.size(), most_charted));
+    std::ranges::sort(groups);
+    return groups;
+  }
+
+  void groups(const Breakdown& breakdown) {
+    add(1, "By " + columns_of(report_, breakdown),
+        breakdown.groups.size() > most_charted
+            ? text("Charts show the ", most_charted, " groups with the most people refused.")
+            : "");
+    outcomes(breakdown);
+    if (audit_.everyone.with_plan > 0) costs(breakdown);
+    if (audit_.everyone.refused > 0 && breakdown.groups.size() > 1) gaps(breakdown);
+  }
+
+  void outcomes(const Breakdown& breakdown) {
+    Section& section = add(2, "Who has recourse",
+                           "The last three shares are of the refused. Undecided means that no checked plan "
+                           "was found, and none was ruled out.",
+                           {"Group", "People", "Refused", "With a plan", "Proved to have none", "Undecided"});
+    const auto list = [&](const std::string& name, const GroupFigures& group) {
+      section.table.push_back(
+          {name, count(group.people), text(count(group.refused), " (", percent(group.share_refused()), ')'),
+           part_of_refused(group, group.with_plan), part_of_refused(group, group.infeasible),
+           part_of_refused(group, group.undecided)});
+    };
+    for (const GroupFigures& group : breakdown.groups) list(marked_name(group), group);
+    list("Everyone", audit_.everyone);
+    if (audit_.everyone.refused == 0) return;
+    std::vector<Bar> bars;
+    for (const GroupFigures* group : charted(breakdown)) {
+      const double helped = group->share_of_refused(group->with_plan);
+      const double settled = group->share_of_refused(group->with_plan + group->infeasible);
+      bars.push_back({marked_name(*group),
+                      percent(helped),
+                      {{"plan", 0, helped},
+                       {"none", helped, settled},
+                       {"open", settled, group->share_of_refused(group->refused)}}});
+    }
+    section.charts = bar_chart(
+        "Share of the refused", bars, true,
+        {{"plan", "With a plan (at right)"}, {"none", "Proved to have none"}, {"open", "Undecided"}});
+  }
+
+  void costs(const Breakdown& breakdown) {
+    Section& section = add(
+        2, "What a plan costs", "Over those who have one. Variation is the standard deviation over the mean.",
+        {"Group", "Plans", "Mean", "10%", "25%", "Median", "75%", "90%", "Most", "Variation"});
+    for (const GroupFigures& group : breakdown.groups) {
+      const Distribution& cost = group.plans.cost;
+      section.table.push_back({marked_name(group), count(cost.count), amount(cost.mean), amount(cost.p10),
+                               amount(cost.p25), amount(cost.median), amount(cost.p75), amount(cost.p90),
+                               amount(cost.max), variation(cost.variation())});
+    }
+    std::vector<Bar> bars;
+    for (const GroupFigures* group : charted(breakdown)) {
+      const Distribution& cost = group->plans.cost;
+      bars.push_back({marked_name(*group),
+                      cost.count == 0 ? "no plans" : amount(cost.mean),
+                      {{"tails", cost.p10, cost.p90},
+                       {"box", cost.p25, cost.p75},
+                       {"median", 0, cost.median},
+                       {"mean", 0, cost.mean}}});
+    }
+    section.charts = bar_chart(
+        "Cost of a plan", bars, false,
+        {{"mean", "Mean (at right)"}, {"median", "Median"}, {"box", "Middle half"}, {"tails", "10% to 90%"}});
+  }
+
+  static std::string variation(double in_percent) {
+    return is_missing(in_percent) ? dash : amount(in_percent) + "%";
+  }
+
+  void gaps(const Breakdown& breakdown) {
+    Section& section = add(
+        2, "Gaps against " + others_in(breakdown),
+        text("With ", percent(audit_.options.confidence),
+             " intervals; shares are in percentage points. A gap marked * ",
+             "stands out even after allowing for the number of gaps here. One marked ? rests on few people."),
+        {"Group"});
+    for (const GapKind& kind : gap_kinds) section.table[0].emplace_back(kind.heading);
+    for (const GroupFigures& group : breakdown.groups) {
+      Row& row = section.table.emplace_back(Row{marked_name(group)});
+      for (const GapKind& kind : gap_kinds) {
+        const Gap& gap = group.gaps.*kind.gap;
+        std::string& cell = row.emplace_back(kind.difference(gap.difference));
+        if (!is_missing(gap.difference)) cell += gap.stands_out ? "*" : gap.small ? "?" : "";
+        if (!is_missing(gap.low))
+          append_all(cell, " (", kind.difference(gap.low), " to ", kind.difference(gap.high), ')');
+      }
+    }
+  }
+
+  static std::string tau(const Correlation& found) {
+    if (is_missing(found.tau)) return dash;
+    return text(std::rint(found.tau * 100) / 100 + 0.0, " (p ",
+                found.p_value < 1e-3 ? "< 0.001" : "= " + amount(found.p_value), ')');
+  }
+
+  void variations(const Audit& audit, const std::string& name, std::vector<Row>& table) const {
+    for (const Breakdown& breakdown : audit.breakdowns) {
+      Row& row = table.emplace_back(Row{columns_of(report_, breakdown) + name});
+      for_measures([&](auto, auto, double each) { row.push_back(variation(each)); }, breakdown.variation);
+    }
+  }
+
+  void plans() {
+    Section& section =
+        add(1, "The plans",
+            text("There ", audit_.distinct_plans == 1 ? "is " : "are ",
+                 count(audit_.distinct_plans, "plan", "different plans"), ", with ",
+                 amount(audit_.people_per_plan()),
+                 " people to a plan. Improvement is the distance that a plan moves a person, in the "
+                 "features' own units."),
+            {"Measure", "Mean", "Least", "Median", "Most", "Variation", "Kendall's tau with actions"});
+    const auto list = [&](auto, const char* heading, const Distribution& all, const Correlation& found) {
+      section.table.push_back({heading, amount(all.mean), amount(all.min), amount(all.median),
+                               amount(all.max), variation(all.variation()), tau(found)});
+    };
+    for_measures(list, audit_.everyone.plans,
+                 ByMeasure<Correlation>{.features = audit_.actions_and_features,
+                                        .improvement = audit_.actions_and_improvement});
+    list("", "People who share it", audit_.shared_by, {});
+    if (audit_.breakdowns.empty()) return;
+    Section& across = add(2, "How much the groups differ",
+                          "The coefficient of variation of the groups' means; 0% is alike.",
+                          {"Groups", "Cost", "Actions", "Features changed", "Improvement"});
+    variations(audit_, report_.versus ? ", " + report_.name : "", across.table);
+    if (report_.versus) variations(report_.versus->audit, ", " + report_.versus->name, across.table);
+  }
+
+  void budgets() {
+    std::vector<Curve> curves;
+    const auto trace = [&](const std::string& name, const GroupFigures& group) {
+      if (group.refused == 0) return;
+      Curve& curve = curves.emplace_back(Curve{name});
+      for (const std::size_t helped : group.helped) curve.shares.push_back(group.share_of_refused(helped));
+    };
+    trace("Everyone", audit_.everyone);
+    const auto few = std::ranges::find_if(
+        audit_.breakdowns, [](const Breakdown& each) { return each.groups.size() < curve_styles.size(); });
+    if (few != audit_.breakdowns.end()) {
+      for (const GroupFigures& group : few->groups) trace(marked_name(group), group);
+    }
+    Section& section = add(1, "Who is helped at each budget",
+                           "The share of the refused whose plan costs at most so much.", {"Budget"});
+    for (const Curve& curve : curves) section.table[0].push_back(curve.label);
+    Values budgets = audit_.budgets;
+    for (std::size_t i = 0; i < budgets.size(); ++i) {
+      Row& row = section.table.emplace_back(Row{amount(budgets[i])});
+      for (const Curve& curve : curves) row.push_back(percent(curve.shares[i]));
+    }
+    // One very dear plan would squeeze all the others against the axis.
+    if (budgets.size() > 2 && budgets.back() > 1.5 * budgets[budgets.size() - 2])
+      budgets = budgets.first(budgets.size() - 1);
+    section.charts = budget_chart(budgets, curves);
+  }
+
+  void uses(std::string heading, const char* thing, const std::vector<Use>& all) {
+    Section& section =
+        add(2, std::move(heading),
+            all.size() > most_uses ? text("The first ", most_uses, " of ", count(all.size()), '.') : "",
+            {thing, "Plans", "Share of the plans"});
+    std::vector<Bar> bars;
+    for (const auto& [name, plans] : std::span{all}.first(std::min(all.size(), most_uses))) {
+      const double share = static_cast<double>(plans) / static_cast<double>(audit_.everyone.with_plan);
+      section.table.push_back({name, count(plans), percent(share)});
+      bars.push_back({name, percent(share), {{"plan", 0, share}}});
+    }
+    section.charts = bar_chart("Share of the plans", bars, true);
+  }
+
+  void catalog() {
+    add(1, "What carries the plans");
+    uses("The commonest actions", "Action", moves_of(report_));
+    std::vector<Use> changed = audit_.changed;
+    for (Use& use : changed) use.name = label_of(report_, use.name);
+    uses("The features that change most often", "Feature", changed);
+  }
+
+  void comparison(const io::Versus& versus) {
+    const Comparison& both = versus.comparison;
+    Section& section = add(1, "Comparison",
+                           text("The first is ", report_.name, " and the second ", versus.name, ", over the ",
+                                count(both.both, "person", "people"),
+                                " with a plan in both. Costs compare only if both price in one unit."),
+                           {"Measure", "First", "Second", "Mean difference", "First is lower",
+                            "First is higher", "Kendall's tau"});
+    std::vector<Bar> bars;
+    for_measures(
+        [&](auto, const char* heading, const PairedMeasure& each) {
+          section.table.push_back({heading, amount(each.first.mean), amount(each.second.mean),
+                                   amount(each.difference.mean), count(each.lower), count(each.higher),
+                                   tau(each.correlation)});
+          const double larger = std::max(each.first.mean, each.second.mean);
+          bars.push_back(
+              {text(heading, ", first"), amount(each.first.mean), {{"plan", 0, each.first.mean / larger}}});
+          bars.push_back({text(heading, ", second"),
+                          amount(each.second.mean),
+                          {{"open", 0, each.second.mean / larger}}});
+        },
+        both.measures);
+    if (both.both > 0)
+      section.charts = bar_chart("Mean, as a share of the larger", bars, true,
+                                 {{"plan", report_.name}, {"open", versus.name}});
+  }
+
+  [[nodiscard]] std::string describe(const NamedResult& plan) const {
+    constexpr std::size_t most_steps = 8;
+    const auto value = [](const Value& each) {
+      return !each.is_number()           ? each.text()
+             : is_missing(each.number()) ? "unknown"
+                                         : with_commas(each.text());
+    };
+    Row steps;
+    for (const auto& [name, times] : plan.actions)
+      steps.push_back(text(times < 0 ? "Remove: " : "", name,
+                           std::abs(times) > 1 ? text(", ", std::abs(times), " times") : ""));
+    for (const std::string& feature : plan.adjusted) {
+      const auto change = std::ranges::find(plan.changes, feature, &NamedResult::Moved::feature);
+      steps.push_back("Adjust " + label_of(report_, feature));
+      if (change != plan.changes.end())
+        append_all(steps.back(), " from ", value(change->from), " to ", value(change->to));
+    }
+    std::string out;
+    for (std::size_t i = 0; i < std::min(steps.size(), most_steps); ++i)
+      append_all(out, i == 0 ? "" : "; ", steps[i]);
+    return steps.size() > most_steps ? text(out, "; and ", steps.size() - most_steps, " more") : out;
+  }
+
+  void examples() {
+    if (audit_.examples.empty()) return;
+    Section& section =
+        add(1, "Example plans", "From cheap to dear. Rows count from 0.", {"Row", "Cost", "Plan"});
+    section.prose = true;
+    for (const auto& [row, result] : audit_.examples)
+      section.table.push_back({text(row), amount(result.cost), describe(result)});
+  }
+
+  void inputs() {
+    Section& section = add(1, "Inputs and settings",
+                           "A plan changes what the model says, under the rules and prices that it was made "
+                           "with. A gap shows that groups differ, not why.",
+                           {"Item", "Value"});
+    section.prose = true;
+    for (const auto& [item, value] : report_.inputs) section.table.push_back({item, value});
+    section.table.push_back(
+        {"Intervals", percent(audit_.options.confidence) +
+                          "; Newcombe's for shares, and Welch's with Hall's correction for mean costs"});
+    section.table.push_back(
+        {"Small group", text("Fewer than ", audit_.options.small_group, " people refused")});
+    for (const std::string& note : report_.notes) section.table.push_back({"Note", note});
+  }
+
+  const io::Report& report_;
+  const Audit& audit_;
+  std::vector<Section> out_;
+};
+
+}  // namespace recourse::detail::report

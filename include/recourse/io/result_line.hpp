@@ -1,0 +1,173 @@
+#pragma once
+
+#include <array>
+#include <cmath>
+#include <concepts>
+#include <cstddef>
+#include <nlohmann/json.hpp>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "recourse/audit/plan_log.hpp"
+
+namespace recourse::detail {
+
+/// One line of `Format::jsonl`, read with no model at hand.
+struct ResultLine {
+  NamedResult result;
+  std::optional<std::size_t> row;
+  std::optional<std::string> id;
+};
+
+/// Takes the parser's events and builds no document, which would be most of the time of a large audit.
+/// Members that it does not know are passed over.
+class ResultLineReader {
+ public:
+  using Json = nlohmann::json;
+
+  static ResultLine read(std::string_view line) {
+    ResultLineReader reader;
+    if (!trim(line).starts_with('{') || !Json::sax_parse(line, &reader))
+      fail("this is not a JSON object; plans are as `--format jsonl` prints them");
+    if (!reader.has_status_) fail("it has no 'status'");
+    NamedResult& result = reader.out_.result;
+    // Another tool's plan may list only what changes.
+    if (result.actions.empty() && result.adjusted.empty()) {
+      for (const NamedResult::Moved& change : result.changes) result.adjusted.push_back(change.feature);
+    }
+    return std::move(reader.out_);
+  }
+
+  bool null() { return take(missing); }
+  bool boolean(bool value) { return take(value ? 1 : 0); }
+  bool number_integer(Json::number_integer_t value) { return take_whole(value); }
+  bool number_unsigned(Json::number_unsigned_t value) { return take_whole(value); }
+  bool number_float(double value, const std::string& /*spelling*/) { return take(value); }
+  bool string(std::string& value) { return take(value); }
+  static bool binary(Json::binary_t& /*value*/) { return false; }
+  static bool parse_error(std::size_t /*at*/, const std::string& /*token*/,
+                          const Json::exception& /*error*/) {
+    return false;
+  }
+
+  bool key(std::string& name) {
+    if (depth_ == 1) member_ = member_named(name);
+    if (depth_ == 3) field_ = name;
+    return true;
+  }
+
+  bool start_array(std::size_t /*size*/) { return open(true); }
+  bool start_object(std::size_t /*size*/) { return open(false); }
+  bool end_array() { return close(); }
+  bool end_object() { return close(); }
+
+ private:
+  enum class Member { other, row, id, status, cost, actions, adjustments, changes };
+
+  static Member member_named(std::string_view name) {
+    for (std::size_t i = 1; i < names.size(); ++i) {
+      if (name == names[i]) return static_cast<Member>(i);
+    }
+    return Member::other;
+  }
+
+  [[noreturn]] void refuse() const {
+    const std::string_view wanted =
+        member_ == Member::actions       ? "a list of objects, each with a 'name' and whole 'times'"
+        : member_ == Member::adjustments ? "a list of objects, each with a 'feature'"
+        : member_ == Member::changes     ? "a list of objects, each with 'feature', 'from' and 'to'"
+        : member_ == Member::row         ? "a whole number, from 0"
+        : member_ == Member::cost        ? "a number"
+                                         : "text";
+    fail("'", names[static_cast<std::size_t>(member_)], "' must be ", wanted);
+  }
+
+  [[nodiscard]] bool in_list() const { return member_ >= Member::actions; }
+
+  bool open(bool array) {
+    ++depth_;
+    if (member_ == Member::other) return true;
+    if (!in_list() || (depth_ <= 3 && array != (depth_ == 2))) refuse();
+    if (depth_ == 3) entry_ = {};
+    return true;
+  }
+
+  bool close() {
+    if (depth_-- != 3 || !in_list()) return true;
+    const bool whole = std::abs(entry_.times) <= 1e9 && entry_.times == std::floor(entry_.times);
+    if (!entry_.name || !whole || (member_ == Member::changes && !(entry_.from && entry_.to))) refuse();
+    NamedResult& result = out_.result;
+    if (member_ == Member::actions) {
+      result.actions.push_back({std::move(*entry_.name), static_cast<int>(entry_.times)});
+    } else if (member_ == Member::adjustments) {
+      result.adjusted.push_back(std::move(*entry_.name));
+    } else {
+      result.changes.push_back({std::move(*entry_.name), std::move(*entry_.from), std::move(*entry_.to)});
+    }
+    return true;
+  }
+
+  /// An id keeps all its digits, which a double would not.
+  bool take_whole(std::integral auto value) {
+    return member_ == Member::id ? take(text(value)) : take(value);
+  }
+
+  bool take(Value value) {
+    if (member_ == Member::other || depth_ > 3) return true;
+    if (depth_ == 3) return take_field(std::move(value));
+    if (depth_ == 1 && value.is_number() && is_missing(value.number())) return true;
+    if (in_list() || (member_ != Member::id && value.is_number() == (member_ == Member::status))) refuse();
+    if (member_ == Member::id) out_.id = value.text();
+    if (member_ == Member::cost) out_.result.cost = value.number();
+    if (member_ == Member::status) take_status(value.text());
+    if (member_ == Member::row) {
+      const double row = value.number();
+      if (row < 0 || row > 1e14 || row != std::floor(row)) refuse();
+      out_.row = static_cast<std::size_t>(row);
+    }
+    return true;
+  }
+
+  bool take_field(Value value) {
+    if (field_ == std::string_view{member_ == Member::actions ? "name" : "feature"}) {
+      if (value.is_number()) refuse();
+      entry_.name = value.text();
+    } else if (field_ == std::string_view{"from"}) {
+      entry_.from = std::move(value);
+    } else if (field_ == std::string_view{"to"}) {
+      entry_.to = std::move(value);
+    } else if (field_ == std::string_view{"times"}) {
+      entry_.times = value.is_number() ? value.number() : missing;
+    }
+    return true;
+  }
+
+  void take_status(const std::string& name) {
+    for (int i = 0; i <= static_cast<int>(Status::invalid_input) && !has_status_; ++i) {
+      out_.result.status = static_cast<Status>(i);
+      has_status_ = to_string(out_.result.status) == name;
+    }
+    if (!has_status_) fail("there is no status '", name.substr(0, 60), "'");
+  }
+
+  static constexpr std::array<std::string_view, 8> names{"",     "row",     "id",          "status",
+                                                         "cost", "actions", "adjustments", "changes"};
+
+  struct Entry {
+    std::optional<std::string> name;
+    std::optional<Value> from;
+    std::optional<Value> to;
+    double times = 1;
+  };
+
+  ResultLine out_;
+  Entry entry_;
+  std::string field_;
+  Member member_ = Member::other;
+  std::size_t depth_ = 0;  ///< 1 in the line's object, 2 in one of its lists, 3 in an entry of that.
+  bool has_status_ = false;
+};
+
+}  // namespace recourse::detail
