@@ -22,8 +22,8 @@ struct Cell {
   double noise = 0;  ///< The share of the training plans replaced at random.
   std::vector<LearnMethod> methods{LearnMethod::network, LearnMethod::automatic};
 
-  /// For the network alone: the default on the main 20 features, and a third of it elsewhere.
-  [[nodiscard]] double work() const { return NetworkOptions{}.work / (world == "20" ? 1 : 3); }
+  /// For the network alone: three times the default on the main 20 features, and the default elsewhere.
+  [[nodiscard]] double work() const { return NetworkOptions{}.work * (world == "20" ? 3 : 1); }
 
   [[nodiscard]] std::string name() const {
     std::string out = world + (kind == PlanKind::id      ? " id"

@@ -24,8 +24,8 @@ inline void validate(const LearnOptions& options) {
   require(options.neighbours >= 1 && options.neighbours <= Nearest::most_neighbours, "neighbours",
           real(options.neighbours), "from 1 to 1000");
   require(options.network.work > 0, "network.work", options.network.work, "above 0");
-  for (const double weight :
-       {options.network.cross_entropy_weight, options.network.absolute_weight, options.network.plan_weight}) {
+  for (const double weight : {options.network.cross_entropy_weight.value_or(1),
+                              options.network.absolute_weight, options.network.plan_weight}) {
     require(weight >= 0 && std::isfinite(weight), "a weight of the loss", weight, "finite and at least 0");
   }
   require(options.threads >= 0, "threads", options.threads, "at least 0");

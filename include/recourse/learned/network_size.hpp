@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <cstddef>
 #include <vector>
@@ -26,20 +27,24 @@ inline double epoch_work(const nn::Architecture& shape, const Sample& sample, bo
   return (6 * static_cast<double>(nn::detail::count_numbers(shape)) + scoring) * real(sample.size());
 }
 
-/// The widest layers that the history can fill and that still leave `work` for enough epochs.
+/// Identifiers get one layer about as wide as the inputs: whether a plan serves someone is close to linear in
+/// their features, and a larger network memorises the few people of each plan. The other kinds get the widest
+/// layers that the history can fill and that still leave `work` for enough epochs.
 inline void choose_widths(nn::Architecture& shape, const Sample& sample, bool whole_plans, double work) {
+  if (sample.book.kind == PlanKind::id) {
+    const std::size_t width = std::bit_ceil(static_cast<std::size_t>(shape.inputs));
+    shape.hidden = {signed_size(std::clamp<std::size_t>(width, 32, 256))};
+    return;
+  }
   constexpr double enough_epochs = 40;
   for (const nn::Index width : {256, 192, 128, 64}) {
     if (width < 128 && signed_size(sample.size()) >= 8 * nn::Index{128})
       break;  // narrower would lose features
-    if (sample.book.kind == PlanKind::id) shape.hidden = {width, width};
     if (sample.book.kind == PlanKind::named) shape.hidden = {width, width, width};
     if (sample.book.kind == PlanKind::discrete) shape.hidden = {width, width, width * 3 / 4, width};
     const bool filled = signed_size(sample.size()) >= 8 * width;
     if (filled && enough_epochs * epoch_work(shape, sample, whole_plans) <= work) return;
   }
-  if (sample.book.kind == PlanKind::id && shape.hidden[0] == 128)
-    shape.hidden.pop_back();  // learns in fewer epochs
 }
 
 /// Fills in what the options leave unset. It depends on counts alone, never on the clock.
@@ -50,10 +55,11 @@ inline NetworkSize size_network(const Sample& sample, std::size_t inputs, std::s
   const NetworkOptions& asked = options.network;
   const bool softmax = sample.book.kind == PlanKind::id;
   const std::size_t rows = sample.size();
+  const double usual_dropout = rows < 2000 ? 0.2 : softmax && inputs <= 32 ? 0 : 0.05;
   nn::Architecture shape{.inputs = signed_size(inputs),
                          .outputs = signed_size(outputs),
                          .output = softmax ? nn::Output::softmax : nn::Output::sigmoid,
-                         .dropout = static_cast<float>(asked.dropout.value_or(rows < 2000 ? 0.2 : 0)),
+                         .dropout = static_cast<float>(asked.dropout.value_or(usual_dropout)),
                          .batch_norm = asked.batch_norm && rows > 1};
   for (const std::size_t width : asked.hidden) shape.hidden.push_back(signed_size(width));
   // Scoring whole plans is left out where a few epochs of it would use up all the work.

@@ -48,17 +48,22 @@ struct NetworkOptions {
   /// With numeric features, adds inputs that say where a person lies along the direction that best sorts the
   /// plans.
   bool line_inputs = true;
-  double l2 = 1e-5;
+  double l2 = 1e-4;
   int patience = 0;  ///< Epochs with no better validation accuracy before it stops; 0 never does.
   /// Weights of the terms of the loss, for `named` and `discrete`.
-  double cross_entropy_weight = 0.01;  ///< Of each output on its own: p_w of Eq. 12.
+  /// Of each output on its own: p_w of Eq. 12. Unset, it is 0.1 for `named` and 0.02 for `discrete`.
+  std::optional<double> cross_entropy_weight;
   double absolute_weight = 0.005;  ///< Of the outputs' absolute errors, for `named` only: alpha of Eq. 12.
   double plan_weight = 1;          ///< Of the cross-entropy over whole plans, which the paper does not have.
 
   /// The sizes that Naggita et al. give in section 4.2 and appendix C.2. They take hours on a few cores.
   static NetworkOptions paper(PlanKind kind) {
-    NetworkOptions options{
-        .dropout = 0.4, .learning_rate = 1e-3, .anneal = false, .line_inputs = false, .plan_weight = 0};
+    NetworkOptions options{.dropout = 0.4,
+                           .learning_rate = 1e-3,
+                           .anneal = false,
+                           .line_inputs = false,
+                           .l2 = 1e-5,
+                           .plan_weight = 0};
     const auto size = [&](std::vector<std::size_t> widths, int passes, std::size_t batch, int wait) {
       options.hidden = std::move(widths);
       options.epochs = passes;

@@ -42,8 +42,9 @@ class PlanLoss {
     nn::Tape& tape = logits.tape();
     plans_.assign(labels_.begin(), labels_.end());
     const nn::Var targets = tape.gather(targets_, plans_);
-    nn::Var loss =
-        static_cast<float>(options_.cross_entropy_weight) * mean(binary_cross_entropy(logits, targets));
+    nn::Var loss = static_cast<float>(options_.cross_entropy_weight.value_or(
+                       sample_.book.kind == PlanKind::named ? 0.1 : 0.02)) *
+                   mean(binary_cross_entropy(logits, targets));
     if (sample_.book.kind == PlanKind::named && options_.absolute_weight > 0) {
       const nn::Var errors = absolute_error(activate(logits, nn::Activation::sigmoid), targets);
       loss = loss + static_cast<float>(options_.absolute_weight) * mean(errors);
