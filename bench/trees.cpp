@@ -1,7 +1,7 @@
 // Times the native tree search, and GLPK and HiGHS on the same problems, on the models under
 // RECOURSE_DATA_DIR.
 //
-//   bench_trees [all|ratios|large|growth|robust] [SCALE]
+//   bench_trees [all|ratios|large|growth|robust|reasons] [SCALE]
 //
 // SCALE multiplies the number of people. Times are CPU times on one thread. Exits with 1 if two solvers
 // disagree.
@@ -19,6 +19,7 @@
 
 #include <sys/resource.h>
 
+#include "recourse/audit/reasons.hpp"
 #include "recourse/ilp/glpk.hpp"
 #include "recourse/io/load.hpp"
 #include "recourse/io/model_file.hpp"
@@ -38,6 +39,7 @@ using detail::Seconds;
 struct Task {
   Problem problem;
   std::vector<std::vector<double>> people;  ///< The first of the test rows who are refused.
+  std::vector<std::vector<double>> everyone;
 };
 
 struct Timing {
@@ -77,6 +79,30 @@ void report(const std::string& name, const Task& task, double limit) {
       name.c_str(), timing.count(Status::optimal) + timing.count(Status::infeasible), task.people.size(),
       1e3 * limit, timing.count(Status::feasible), 1e3 * timing.mean(), at(50), at(95), at(100));
   std::fflush(stdout);
+}
+
+void report_reasons(const std::string& name, const Task& task) {
+  constexpr int rounds = 5;
+  const auto now = [] { return static_cast<double>(std::clock()) / CLOCKS_PER_SEC; };
+  const Exact exact{task.problem};
+  const double start = now();
+  const Reasons reasons{task.problem, task.everyone};
+  const double prepared = now();
+  std::size_t given = 0;
+  for (int round = 0; round < rounds; ++round) {
+    for (const auto& person : task.people) given += reasons(person).reasons.size();
+  }
+  const double explained = now();
+  for (int round = 0; round < rounds; ++round) {
+    for (const auto& person : task.people) static_cast<void>(exact(person));
+  }
+  const auto calls = static_cast<double>(rounds * task.people.size());
+  const double each = 1e6 * (explained - prepared) / calls;
+  const double plan = 1e6 * (now() - explained) / calls;
+  std::printf(
+      "%-26s %.1f reasons in %.1f us, a plan in %.1f us: %.1fx, target 10x; %zu of reference in %.2f s\n",
+      name.c_str(), static_cast<double>(given) / calls, each, plan, each / plan, reasons.sample(),
+      prepared - start);
 }
 
 class Bench {
@@ -149,6 +175,19 @@ class Bench {
     report("100 trees, two amounts within 25", credit(model("xgb_100_d4.json"), loose, 100), 1);
   }
 
+  void reasons() const {
+    const io::RulesFile plain = io::read_rules(data_ / "cases/credit-logistic/rules.toml");
+    const auto logistic =
+        std::get<LinearModel>(io::read_model(data_ / "models/credit/logistic.coefficients.csv"));
+    report_reasons("logistic", credit(logistic, plain, 500));
+    for (const std::string name : {"xgb_100_d4.json", "forest_50_d6.onnx", "xgb_300_d6.json"})
+      report_reasons(name, credit(model(name), rules(), 500));
+    report_reasons("100 trees, named actions", credit(model("xgb_100_d4.json"), rules("-actions"), 500,
+                                                      "cases/credit-xgboost-actions/actions.csv"));
+    for (const std::string name : {"xgb_categorical.json", "lgbm_categorical.txt"})
+      report_reasons(name, adult(name, {}));
+  }
+
  private:
   /// A back end that runs out of time counts as taking only that time.
   static bool compare(const std::string& name, const Task& task, double target) {
@@ -188,8 +227,8 @@ class Bench {
   }
 
   [[nodiscard]] Task refused(io::Loaded loaded, std::size_t first_row, double count) const {
-    Task task{loaded.problem};
-    const auto everyone = loaded.people.read_all();
+    Task task{loaded.problem, {}, loaded.people.read_all()};
+    const auto& everyone = task.everyone;
     for (std::size_t row = first_row;
          row < everyone.size() && static_cast<double>(task.people.size()) < count * scale_; ++row) {
       if (task.problem.probability(everyone[row]) <= task.problem.rules().target.probability)
@@ -226,11 +265,11 @@ class Bench {
 }  // namespace
 
 int main(int argc, char** argv) try {
-  const std::vector<std::string> parts{"all", "large", "ratios", "growth", "robust"};
+  const std::vector<std::string> parts{"all", "large", "ratios", "growth", "robust", "reasons"};
   const std::string part = argc > 1 ? argv[1] : "all";
   const double scale = argc > 2 ? detail::to_number(argv[2]).value_or(0) : 1;
   if (argc > 3 || std::ranges::count(parts, part) == 0 || !(scale > 0))
-    detail::fail("usage: bench_trees [all|ratios|large|growth|robust] [SCALE]");
+    detail::fail("usage: bench_trees [all|ratios|large|growth|robust|reasons] [SCALE]");
   const auto models = support::data_path("models");
   if (!models) return 0;
   const Bench bench{models->parent_path(), scale};
@@ -238,6 +277,7 @@ int main(int argc, char** argv) try {
   if (wanted("large")) bench.large();  // First, so that the peak memory is its own.
   if (wanted("growth")) bench.growth();
   if (wanted("robust")) bench.robust();
+  if (wanted("reasons")) bench.reasons();
   return !wanted("ratios") || bench.ratios() ? 0 : 1;
 } catch (const std::exception& error) {
   std::fprintf(stderr, "%s\n", error.what());

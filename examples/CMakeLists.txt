@@ -33,3 +33,10 @@ foreach(source IN LISTS example_sources)
     set_tests_properties(example_${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 600)
   endif()
 endforeach()
+
+if(RECOURSE_BUILD_TESTS AND TARGET recourse_cli)
+  add_test(NAME example_audit_adult
+           COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/audit_adult/run" "${CMAKE_CURRENT_BINARY_DIR}/audit_adult")
+  set_tests_properties(example_audit_adult PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 600
+                                                      ENVIRONMENT "RECOURSE=$<TARGET_FILE:recourse_cli>")
+endif()

@@ -1,8 +1,10 @@
 // Plans for real people: the problems of Naggita et al. on NHANES and BRFSS, with named actions and feature
 // by feature (their Appendix C.1), and flipsets for German credit. None of it is health or financial advice.
 //
-//   RECOURSE_DATA_DIR=DATA example_real_data [PEOPLE]     the first PEOPLE refused in each table (200; 0 for
-//   all)
+//   RECOURSE_DATA_DIR=DATA example_real_data [all|plans|levels] [PEOPLE]
+//
+// `levels` compares the two kinds of plan as the paper does. PEOPLE is how many of the refused in each table
+// are taken: 200, or with 0 all.
 
 #include <chrono>
 #include <cstdlib>
@@ -11,10 +13,10 @@
 #include <string>
 
 #include "real_data/german.hpp"
+#include "real_data/levels.hpp"
 #include "recourse/core/batch.hpp"
 #include "recourse/io/advice.hpp"
 #include "recourse/method/exact.hpp"
-#include "recourse/model/threshold.hpp"
 
 namespace {
 
@@ -27,12 +29,7 @@ class Study {
 
   /// Prints a summary, and the first plan in full.
   void report(const std::string& title, const Problem& problem, const Rows& everyone, std::size_t top = 1) {
-    Rows refused;
-    for (std::vector<double> person : everyone) {
-      person.resize(problem.schema().size(), missing);  // derived features
-      if (problem.probability(person) <= 0.5 && (count_ == 0 || refused.size() < count_))
-        refused.push_back(person);
-    }
+    const Rows refused = refused_by(problem, everyone, count_);
     const Exact explain{problem};
     const auto start = std::chrono::steady_clock::now();
     const auto results =
@@ -73,46 +70,6 @@ class Study {
   bool all_answered_ = true;
 };
 
-/// Each nutrient may move between its 1st and 99th percentile, at the cost of Ustun, Spangher and Liu.
-Rules nutrient_rules(const Table& table) {
-  Rules rules{.reference = table.people};
-  const Names& names = table.model.features();
-  for (std::size_t f = 0; f < names.size(); ++f) {
-    if (!names[f].starts_with("DR1T")) continue;
-    std::vector<double> column;
-    column.reserve(table.people.size());
-    for (const auto& person : table.people) column.push_back(person[f]);
-    std::ranges::sort(column);
-    const std::size_t tail = column.size() / 100;
-    rules.features[names[f]] = {
-        .min = column[tail], .max = column[column.size() - 1 - tail], .cost = Cost::log_percentile()};
-  }
-  return rules;
-}
-
-void nutrition(Study& study, const std::string& data, Measure measure, const std::string& title) {
-  const Table table = nhanes(data, measure);
-  study.report(title + ", foods by price", {table.model, foods(data, table.model.features(), true)},
-               table.people);
-  study.report(title + ", foods by calories", {table.model, foods(data, table.model.features(), false)},
-               table.people);
-  study.report(title + ", nutrient by nutrient", {table.model, nutrient_rules(table)}, table.people);
-}
-
-void risk_factors(Study& study, const std::string& root) {
-  const std::string path = root + "/data/brfss/brfss_16_binary.csv";
-  const Names features = io::CsvFile{path, {}}.columns();
-  const Rows people = read_columns(path, features);
-  const ThresholdModel model{features, std::vector<double>(features.size(), 1)};
-  Rules rules{.defaults = {.type = Type::binary}};
-  const Schema schema{features, rules};
-  const Catalog actions = io::ActionsFile{root + "/cases/brfss/actions.csv", schema, {}}.catalog(schema);
-  study.report("BRFSS, capability actions", {model, actions, rules}, people);
-  rules.defaults.cost = Cost::log_percentile();
-  rules.reference = people;
-  study.report("BRFSS, factor by factor", {model, rules}, people);
-}
-
 }  // namespace
 
 int main(int argc, char** argv) try {
@@ -121,12 +78,22 @@ int main(int argc, char** argv) try {
     std::cout << "skipped: RECOURSE_DATA_DIR is not set\n";
     return 77;
   }
-  const std::string data = std::string{root} + "/data";
-  Study study{argc > 1 ? std::stoul(argv[1]) : 200};
-  nutrition(study, data, Measure::bmi, "NHANES BMI");
-  nutrition(study, data, Measure::waist_to_hip, "NHANES waist-to-hip");
-  risk_factors(study, root);
-  const Table german = german_credit(data);
+  const std::string part = argc > 1 ? argv[1] : "all";
+  const double people = argc > 2 ? detail::to_number(argv[2]).value_or(-1) : 200;
+  if ((part != "all" && part != "plans" && part != "levels") || !(people >= 0 && people < 1e9) || argc > 3)
+    detail::fail("usage: example_real_data [all|plans|levels] [PEOPLE]");
+  const auto count = static_cast<std::size_t>(people);
+  Study study{count};
+  for (const Setting& setting :
+       {nutrition(root, Measure::bmi), nutrition(root, Measure::waist_to_hip), risk_factors(root)}) {
+    if (part != "plans") compare_levels(setting, count);
+    if (part == "levels") continue;
+    for (const auto& [title, problem] : setting.high)
+      study.report(setting.title + ", " + title, problem, setting.people);
+    study.report(setting.title + ", " + setting.low.title, setting.low.problem, setting.people);
+  }
+  if (part == "levels") return 0;
+  const Table german = german_credit(std::string{root} + "/data");
   study.report("German credit, flipsets", {german.model, german_rules(german.people)}, german.people, 3);
   return study.all_answered() ? 0 : 1;
 } catch (const std::exception& error) {

@@ -34,6 +34,13 @@ TEST_CASE("score prints every class, or a score") {
   CHECK(folder.run("score " + card).out == "row,score\n0,630\n1,605\n");
   CHECK(folder.run("score --rules rules.toml " + card).out == "row,probability,score\n0,1,630\n1,0,605\n");
   CHECK_THAT(folder.run("explain " + card).err, Contains("[target] score"));
+  folder.write("rules.toml", "[target]\nscore = 620\n[features.debt]\nstep = 1\nunit_cost = 1\n");
+  folder.write("people.csv", "debt\n4\n");
+  CHECK_THAT(folder.run("explain --rules rules.toml " + card).out,
+             Contains("The score is 605, and with the plan 630; the cut-off is 620."));
+  const auto line = folder.run("explain --rules rules.toml --format jsonl " + card).lines().at(0);
+  CHECK(line.at("score_before") == 605);
+  CHECK(line.at("score_after") == 630);
 }
 
 TEST_CASE("a model with no feature names takes them from the rules") {
