@@ -39,8 +39,8 @@ AuditOptions options_from(const AuditFlags& flags) {
   if (flags.budgets.empty()) return options;
   for (const std::string_view part : detail::split_unescaped(flags.budgets, ',')) {
     options.budgets.push_back(detail::to_number(part).value_or(-1));
-    if (options.budgets.back() < 0)
-      throw WrongCall{"--budgets takes numbers that are not negative, such as 100,500,1000"};
+    if (options.budgets.back() < 0 || part.starts_with("00"))
+      throw WrongCall{"--budgets takes numbers from 0 with no thousands separators, such as 100,500,1000"};
   }
   return options;
 }
@@ -52,9 +52,11 @@ void add_baseline(const std::string& words, const std::vector<Grouping>& groupin
     if (sign == std::string::npos || detail::fold(words.substr(0, sign)) != detail::fold(grouping.name))
       continue;
     const std::string level = words.substr(sign + 1);
-    const auto known = std::ranges::find_if(
-        grouping.levels, [&](const std::string& each) { return detail::equal_but_case(each, level); });
-    options.baselines[grouping.name] = known != grouping.levels.end() ? *known : level;
+    const auto known = std::ranges::find_if(grouping.levels, [&](const std::string& each) {
+      return detail::equal_but_case(detail::report::name_of({each}), level);
+    });
+    if (!options.baselines.emplace(grouping.name, known != grouping.levels.end() ? *known : level).second)
+      throw WrongCall{"--baseline is given twice for '" + grouping.name + "'"};
     return;
   }
   throw WrongCall{"--baseline takes a column of --by and one of its groups, such as sex=M, not '" + words +

@@ -44,6 +44,8 @@ Reasons prepare_reasons(const ReasonFlags& flags, const Inputs& inputs, const Pr
     if (given) return Reasons{problem, problem.rules().reference, options};
     return Reasons{problem, sample_people(path, schema), options};
   });
+  if (!given && flags.against != "cutoff" && reasons.population() == 1)
+    throw WrongCall{"--reasons needs --reference, since one person cannot be set against themselves"};
   note(detail::text(
       "reasons: ", reasons.estimated() ? "estimated " : "", "against ",
       reasons.sample() < reasons.population() ? detail::text("a sample of ", reasons.sample(), " of the ")

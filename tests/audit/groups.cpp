@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
@@ -157,6 +158,36 @@ TEST_CASE("between groups assigned at random, intervals cover zero at their stat
     for (const double count : covered) CHECK(count / rounds == Approx(0.95).margin(0.02));
     CHECK(alarms / rounds < 0.065);
   }
+}
+
+TEST_CASE("a group that misses a rare price does not get a narrow interval") {
+  constexpr int rounds = 400;
+  detail::Random random{4};
+  for (const double rare : {0.02, 0.03, 0.1}) {
+    double covered = 0;
+    for (int round = 0; round < rounds; ++round) {
+      PlanLog log;
+      Grouping grouping{"group", {"few", "rest"}, std::vector<std::uint32_t>(600, 1)};
+      std::fill_n(grouping.of.begin(), 50, 0);
+      while (log.size() < 600) log.add(saving(random.chance(rare) ? 1000 : 100));
+      const Gap gap = audit(log, {grouping}).breakdowns[0].groups[0].gaps.mean_cost;
+      covered += gap.low <= 0 && gap.high >= 0 ? 1 : 0;
+    }
+    CAPTURE(rare);
+    CHECK(covered / rounds > 0.92);
+  }
+}
+
+TEST_CASE("a small group stands out if chance cannot explain it") {
+  const auto gap_of = [](std::size_t stuck) {
+    PlanLog log;
+    Grouping grouping{"group", {"few", "rest"}, std::vector<std::uint32_t>(500, 1)};
+    std::fill_n(grouping.of.begin(), stuck, 0);
+    while (log.size() < 500) log.add(log.size() < stuck + 10 ? NamedResult{Status::infeasible} : saving(1));
+    return audit(log, {grouping}).breakdowns[0].groups[0].gaps.infeasible;
+  };
+  CHECK((gap_of(8).small && gap_of(8).stands_out));
+  CHECK_FALSE(gap_of(1).stands_out);
 }
 
 }  // namespace groups_test

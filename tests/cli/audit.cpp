@@ -1,6 +1,8 @@
 #include <algorithm>
 #include <cstddef>
+#include <numeric>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "crowd.hpp"
@@ -69,6 +71,40 @@ TEST_CASE("plans for other people are refused, and the old report stays") {
   CHECK(crowd.read("report.html") == "old");
 }
 
+/// People with a `g` and a `home`, and a line of plans for each.
+Run audit_of(const std::vector<std::pair<std::string, std::string>>& rows, const std::string& more = "") {
+  support::Scratch folder;
+  std::string people = "g,home\n";
+  std::string plans;
+  for (const auto& [cells, status] : rows) {
+    people += cells + "\n";
+    plans += R"({"cost": 1, "changes": [{"feature": "home", "from": "rent", "to": "own"}], "status": ")" +
+             status + "\"}\n";
+  }
+  folder.write("people.csv", people);
+  folder.write("plans.jsonl", plans);
+  return support::recourse(folder.folder(), "audit --people people.csv --plans plans.jsonl --by g " + more);
+}
+
+TEST_CASE("what would make the figures mislead is said") {
+  CHECK_THAT(audit_of({{"a,own", "optimal"}}).err, contains("start from other values"));
+  CHECK(audit_of({{"a,Rent", "optimal"}}).err.empty());
+  CHECK_THAT(audit_of({{"a,rent", "unverified"}}).out, contains("No model has checked"));
+  CHECK_THAT(audit_of({{"a,rent", "optimal"}, {"b,rent", "invalid_input"}}).out,
+             contains("Unusable") && contains("\"b\" has the largest share"));
+  CHECK_THAT(Crowd{}.audit("--by region --versus other.jsonl").out,
+             contains("In other.jsonl: By region") && contains("By region, in other.jsonl"));
+}
+
+TEST_CASE("codes of groups keep their spelling") {
+  std::vector<std::pair<std::string, std::string>> rows;
+  for (const std::string code : {"1", "1.0", "1.1", "1.10", "20", "2E1", "01", "NA"})
+    rows.emplace_back(code + ",rent", "optimal");
+  const Run run = audit_of(rows, "--format json");
+  CHECK(json::parse(run.out).at("groups").size() == 7);
+  CHECK_THAT(run.err, contains("'NA' is read as unknown"));
+}
+
 TEST_CASE("an audit of nobody, or of nobody refused, says so") {
   Sample sample;
   const std::vector<std::string> lines = split(sample.read("people.csv"));
@@ -86,8 +122,8 @@ TEST_CASE("an audit of nobody, or of nobody refused, says so") {
 
 TEST_CASE("an audit refuses a wrong call") {
   const Crowd crowd;
-  for (const std::string flags : {"--confidence 95", "--budgets 1,x", "--baseline region=north",
-                                  "--html plans.jsonl", "--html a --out a"}) {
+  for (const std::string flags : {"--confidence 95", "--budgets 1,x", "--budgets 1,000",
+                                  "--baseline region=north", "--html plans.jsonl", "--html a --out a"}) {
     CAPTURE(flags);
     CHECK(crowd.audit(flags).status == 2);
   }

@@ -20,7 +20,11 @@ for (const width of [1280, 360]) {
     const all = (selector, within = shown) => [...within.querySelectorAll(selector)];
     const cut = [], overlaps = [];
     for (const chart of all('figure')) {
-      const labels = all('text', chart).map(text => [text.textContent, text.getBoundingClientRect()]);
+      const labels = all('text', chart).map(text => {
+        const {left, right, top, bottom} = text.getBoundingClientRect(), box = text.ownerSVGElement;
+        const room = box.ownerSVGElement ? box.width.baseVal.value : Infinity;  // an inner svg clips
+        return [text.textContent, {left, right: Math.min(right, left + room), top, bottom}];
+      });
       labels.forEach(([words, a], i) => {
         if (a.left < 0 || a.right > root.clientWidth) cut.push(words);
         for (const [other, b] of labels.slice(0, i))
@@ -64,7 +68,8 @@ TEST_CASE("in Chromium the report fits, wide and narrow, and names stay text") {
       std::string{"timeout 120 chromium --headless --disable-gpu --no-first-run --disable-sync "} +
           "--disable-background-networking --disable-component-update --user-data-dir=profile " +
           (::geteuid() == 0 ? "--no-sandbox " : "") + "--dump-dom frames.html");
-  CAPTURE(groups, run.err);
+  if (run.status != 0) FAIL(run.err);
+  CAPTURE(groups);
   const json frames = json::parse(support::split(run.out, '@').at(1));
   REQUIRE(frames.size() == 2);
   for (const json& frame : frames) {

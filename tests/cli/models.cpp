@@ -37,9 +37,9 @@ TEST_CASE("score prints every class, or a score") {
   folder.write("rules.toml", "[target]\nscore = 620\n[features.debt]\nstep = 1\nunit_cost = 1\n");
   folder.write("people.csv", "debt\n4\n");
   CHECK_THAT(folder.run("explain --rules rules.toml " + card).out,
-             Contains("The score is 605, and with the plan 630; the cut-off is 620."));
+             Contains("The score is 600, and with the plan 630; the cut-off is 620."));
   const auto line = folder.run("explain --rules rules.toml --format jsonl " + card).lines().at(0);
-  CHECK(line.at("score_before") == 605);
+  CHECK(line.at("score_before") == 600);
   CHECK(line.at("score_after") == 630);
 }
 

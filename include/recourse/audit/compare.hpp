@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <map>
 #include <utility>
 #include <vector>
 
@@ -23,6 +24,8 @@ struct Comparison {
   std::size_t only_first = 0;
   std::size_t only_second = 0;
   std::size_t neither = 0;
+  /// People, by their status in the first and in the second. Lacking a plan may mean being approved.
+  std::map<std::pair<Status, Status>, std::size_t> statuses;
   /// Costs can be set against each other only if both sides price in one unit.
   ByMeasure<PairedMeasure> measures;
 };
@@ -39,6 +42,7 @@ inline Comparison compare(const PlanLog& first, const PlanLog& second) {
     const PlanMeasures b = second[row];
     ++(a.has_plan() ? (b.has_plan() ? out.both : out.only_first)
                     : (b.has_plan() ? out.only_second : out.neither));
+    ++out.statuses[{a.status, b.status}];
     if (!a.has_plan() || !b.has_plan()) continue;
     firsts.add(a);
     seconds.add(b);

@@ -27,8 +27,9 @@ struct Gap {
   double low = missing;
   double high = missing;
   bool small = true;  ///< One side has too few people for the interval to be trusted.
-  /// It is not `small`, and the interval still leaves out zero when it is widened for the number of gaps in
-  /// the audit (Bonferroni). So where no group differs, few audits have any such gap.
+  /// The interval still leaves out zero when it is widened for the number of gaps in the audit (Bonferroni).
+  /// So where no group differs, few audits have any such gap. If it is `small`, a share must pass a stricter
+  /// test, and a cost never stands out.
   bool stands_out = false;
 };
 

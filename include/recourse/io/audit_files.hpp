@@ -38,6 +38,8 @@ class PlansBeside {
       mismatch(text("line ", line, " is for ", excerpt(*id), ", but no cell of row ", record.row,
                     " holds that id"));
     if (cells != nullptr && starts_elsewhere(result, *cells) && strays_++ == 0) first_stray_ = record.row;
+    if (!result.changes.empty()) ++compared_;
+    if (result.status == Status::unverified) ++unverified_;
     try {
       log_.add(result);
     } catch (const Error& error) {
@@ -49,11 +51,18 @@ class PlansBeside {
   PlanLog finish(std::vector<std::string>& warnings) && {
     if (ready())
       mismatch(text("line ", ahead_[at_].line.number, " is past the last of the ", log_.size(), " people"));
+    const std::string strays =
+        text(strays_, " of its plans start from other values than their rows have, the first in row ",
+             first_stray_);
+    if (4 * strays_ > compared_) mismatch(strays + "; were the people sorted or changed since?");
     if (strays_ > 0) {
       warnings.push_back(
-          text(lines_.name(), " does not match ", people_.name(), ": ", strays_,
-               " of its plans start from other values than their rows have, the first in row ", first_stray_,
+          text(lines_.name(), " does not match ", people_.name(), ": ", strays,
                ". If the people were sorted or changed since, the figures by group are wrong."));
+    }
+    if (unverified_ > 0) {
+      warnings.push_back(text("No model has checked ", unverified_, " of the suggestions in ", lines_.name(),
+                              ". Those people count as refused and undecided; give suggest a --model."));
     }
     return std::move(log_);
   }
@@ -100,15 +109,18 @@ class PlansBeside {
     return false;
   }
 
-  /// Looks at the first few numbers that change, which is enough to tell another person.
+  /// Looks at the first few values that change, which is enough to tell another person.
   bool starts_elsewhere(const NamedResult& result, const io::Cells& cells) {
     for (std::size_t i = 0; i < std::min<std::size_t>(result.changes.size(), 3); ++i) {
       const auto& [feature, from, to] = result.changes[i];
       const auto [column, added] = columns_.try_emplace(feature);
       if (added) column->second = people_.find(feature);
-      if (!column->second || !from.is_number()) continue;
-      const double present = to_local_number(cells[*column->second]).value_or(missing);
-      if (std::abs(present - from.number()) > 1e-6 * std::abs(present)) return true;
+      if (!column->second) continue;
+      const std::string_view cell = cells[*column->second];
+      const double present = to_local_number(cell).value_or(missing);
+      if (from.is_number() ? std::abs(present - from.number()) > 1e-6 * std::abs(present)
+                           : is_missing(present) && fold(unguarded(cell)) != fold(from.text()))
+        return true;
     }
     return false;
   }
@@ -122,6 +134,8 @@ class PlansBeside {
   PlanLog log_;
   std::size_t id_column_ = 0;
   std::unordered_map<std::string, std::optional<std::size_t>> columns_;
+  std::size_t unverified_ = 0;
+  std::size_t compared_ = 0;
   std::size_t strays_ = 0;
   std::size_t first_stray_ = 0;
 };

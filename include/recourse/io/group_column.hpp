@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -42,6 +43,7 @@ class GroupColumn {
   /// bands.
   void add(const io::Record& record, std::string_view cell, bool usable) {
     const std::optional<double> number = number_in(cell);
+    if (unknown_.empty() && is_blank(cell)) unknown_ = trim(cell);
     if (is_blank(cell) || (!usable && !number && !cuts_.empty())) cell = {};
     if (!cuts_.empty())
       return numbers_.push_back(file_.at(record, column_, [&] { return file_.number(cell); }));
@@ -52,9 +54,13 @@ class GroupColumn {
       fail(file_.name(), ": '", name_, "' has more than ", most_groups,
            " different values, which is the limit for groups");
     }
-    // A code such as 02134 keeps its zeros.
-    const bool padded = cell.size() > 1 && cell[0] == '0' && is_digit(cell[1]);
-    const std::string spelling = number && !padded ? text(*number + 0.0) : std::string{unguarded(cell)};
+    // 1.0 is 1, but codes such as 02134, 1.10 and 2E1 keep their spelling.
+    const bool padded = number && cell.size() > 1 && cell[0] == '0' && is_digit(cell[1]);
+    each_ = each_ || padded;
+    const bool whole = number && !padded && *number == std::floor(*number) && std::abs(*number) < 1e15 &&
+                       cell.find_first_of("eE") == std::string_view::npos;
+    std::string spelling = whole ? text(*number + 0.0) : std::string{unguarded(cell)};
+    if (number) std::ranges::replace(spelling, ',', '.');
     std::string key = spelling;
     std::ranges::transform(key, key.begin(), lower);
     const auto [found, added] =
@@ -73,6 +79,8 @@ class GroupColumn {
           name_, ":30,50, or a group for every value as ", name_, ":each."));
       return bands(name_, numbers_);
     }
+    if (!unknown_.empty())
+      notes.push_back(text("In '", name_, "', ", excerpt(unknown_), " is read as unknown."));
     if (!merged_.empty()) notes.push_back(text("In '", name_, "', letter case is ignored: ", merged_, "."));
     Grouping grouping{name_, std::move(levels_), std::move(of_)};
     sort_levels(grouping);
@@ -97,6 +105,7 @@ class GroupColumn {
   std::unordered_map<std::string, std::uint32_t> places_;  ///< By the level in lower case.
   std::vector<std::uint32_t> of_;
   std::string merged_;
+  std::string unknown_;
 };
 
 }  // namespace recourse::detail

@@ -37,8 +37,8 @@ class GapMeter {
   GapMeter(const AuditOptions& options, std::size_t comparisons)
       : small_{options.small_group},
         stated_{normal_reach(options.confidence)},
-        widened_{normal_reach(1 - (1 - options.confidence) /
-                                      (5 * static_cast<double>(std::max<std::size_t>(comparisons, 1))))} {}
+        risk_{(1 - options.confidence) / (5 * static_cast<double>(std::max<std::size_t>(comparisons, 1)))},
+        widened_{normal_reach(1 - risk_)} {}
 
   [[nodiscard]] Gaps between(const Side& a, const Side& b) const {
     const auto of_refused = [&](std::size_t in_a, std::size_t in_b) {
@@ -80,12 +80,16 @@ class GapMeter {
   }
 
   [[nodiscard]] Gap shares(Fraction a, Fraction b) const {
-    return gap(a.share() - b.share(), std::min(a.whole, b.whole),
-               [&](double z) { return share_gap_interval(a, b, z); });
+    Gap found = gap(a.share() - b.share(), std::min(a.whole, b.whole),
+                    [&](double z) { return share_gap_interval(a, b, z); });
+    if (found.small && (found.low > 0 || found.high < 0))
+      found.stands_out = (a.whole < b.whole ? chance_of_share(a, b) : chance_of_share(b, a)) < risk_ / 2;
+    return found;
   }
 
   std::size_t small_;
   double stated_;  ///< In standard errors.
+  double risk_;    ///< Of a false finding, for each gap.
   double widened_;
 };
 

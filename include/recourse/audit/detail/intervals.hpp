@@ -53,6 +53,15 @@ inline Range share_gap_interval(Fraction a, Fraction b, double z) {
   return {gap - std::hypot(reach(a, -1), reach(b, 1)), gap + std::hypot(reach(a, 1), reach(b, -1))};
 }
 
+/// At least the chance that so few people, drawn from both sides, have a share as far from the common one in
+/// that direction: the bound of Hoeffding (1963, theorems 1 and 4), which holds for any number of them.
+inline double chance_of_share(Fraction few, Fraction rest) {
+  const double common = Fraction{few.part + rest.part, few.whole + rest.whole}.share();
+  const auto term = [](double seen, double due) { return seen > 0 ? seen * std::log(seen / due) : 0; };
+  return std::exp(-static_cast<double>(few.whole) *
+                  (term(few.share(), common) + term(1 - few.share(), 1 - common)));
+}
+
 /// The first three moments of some values, which unlike quantiles can be joined.
 struct Moments {
   double count = 0;
@@ -85,12 +94,14 @@ inline constexpr double fewest_for_a_mean = 5;
 /// run low together and the plain interval misses on one side. With k the skewness of the difference, Hall
 /// (1992) showed that T + k T^2 / 3 + k^2 T^3 / 27 + k / 6 is symmetric to second order, where T is the usual
 /// statistic; the interval inverts that. The groups are taken to be equally skewed, since a small one that
-/// missed the tail cannot show its own.
+/// missed the tail cannot show its own. Where costs are a few prices it may show no spread either, so a
+/// group's variance counts as at least a quarter of the pooled one.
 inline Range mean_gap_interval(const Moments& a, const Moments& b, double z) {
   if (std::min(a.count, b.count) < fewest_for_a_mean) return {missing, missing};
   const double gap = a.mean - b.mean;
-  const double from_a = a.squares / (a.count - 1) / a.count;
-  const double from_b = b.squares / (b.count - 1) / b.count;
+  const double least = (a.squares + b.squares) / (a.count + b.count - 2) / 4;
+  const double from_a = std::max(least, a.squares / (a.count - 1)) / a.count;
+  const double from_b = std::max(least, b.squares / (b.count - 1)) / b.count;
   const double error = std::sqrt(from_a + from_b);
   if (error == 0) return {gap, gap};
   const double share = from_a / (from_a + from_b);

@@ -15,18 +15,23 @@ namespace recourse::detail::report {
 class Findings {
  public:
   static std::vector<std::string> of(const io::Report& report) {
-    Findings findings{report};
-    findings.overall();
-    if (report.audit.everyone.refused > 0) {
-      for (const Breakdown& breakdown : report.audit.breakdowns) findings.groups(breakdown);
-    }
+    Findings findings{report, report.audit};
     findings.catalog();
-    if (report.versus) findings.comparison(*report.versus);
+    if (!report.versus) return std::move(findings.out_);
+    findings.comparison(*report.versus);
+    const Findings other{report, report.versus->audit};
+    for (const std::string& each : other.out_) findings.say("In ", report.versus->name, ": ", each);
     return std::move(findings.out_);
   }
 
  private:
-  explicit Findings(const io::Report& report) : report_{report}, all_{report.audit.everyone} {}
+  Findings(const io::Report& report, const Audit& audit) : report_{report}, all_{audit.everyone} {
+    overall();
+    for (const Breakdown& breakdown : audit.breakdowns) {
+      if (all_.refused > 0) groups(breakdown);
+      if (all_.invalid > 0 && breakdown.groups.size() > 1) unusable(breakdown);
+    }
+  }
 
   void say(const auto&... parts) { out_.push_back(text(parts...)); }
 
@@ -70,17 +75,43 @@ class Findings {
     };
     const std::size_t empty = groups_where([](const GroupFigures& group) { return group.people == 0; });
     const std::size_t small = groups_where([](const GroupFigures& group) { return group.small; }) - empty;
-    if (groups_where([](const GroupFigures& group) { return !group.gaps.refused.small; }) == 0) {
-      say(by, ", there are too few people, or too few groups, to tell a gap from chance.");
-    } else if (out_.size() == before) {
-      say(by, ", no gap stands out from chance. The intervals below show how large one could still be.");
+    if (out_.size() == before) {
+      const bool tested =
+          groups_where([](const GroupFigures& group) { return !group.gaps.with_plan.small; }) > 0;
+      say(by, tested
+                  ? ", no gap stands out from chance. The intervals below show how large one could still be."
+                  : ", there are too few people refused, or too few groups, to tell a gap from chance.");
     }
     if (small > 0) {
       say(by, ", ", count(small), " of the ", count(breakdown.groups.size(), "group", "groups"),
           small == 1 ? " is" : " are", " small, with fewer than ", report_.audit.options.small_group,
-          " people refused; such figures are weak evidence.");
+          " people refused; such figures are weak evidence, and their costs are not tested.");
     }
     if (empty > 0) say(by, ", ", count(empty, "group has", "groups have"), " nobody.");
+  }
+
+  void unusable(const Breakdown& breakdown) {
+    const auto share = [](const GroupFigures& group) {
+      return static_cast<double>(group.invalid) / static_cast<double>(std::max<std::size_t>(group.people, 1));
+    };
+    const GroupFigures& group = *std::ranges::max_element(breakdown.groups, {}, share);
+    say("By ", columns_of(report_, breakdown), ", the group \"", name_of(group.levels),
+        "\" has the largest share of unusable rows: ", percent(share(group)), ", against ",
+        percent(share(all_)), " overall.");
+  }
+
+  /// Names a few of the groups whose gap has this sign.
+  static std::string list(const char* opening, const std::vector<const GroupFigures*>& groups,
+                          const GapKind& kind, double sign) {
+    constexpr std::size_t most_named = 3;
+    std::string names;
+    std::size_t number = 0;
+    for (const GroupFigures* group : groups) {
+      if (sign * (group->gaps.*kind.gap).difference > 0 && ++number <= most_named)
+        append_all(names, number > 1 ? ", \"" : "\"", name_of(group->levels), '"');
+    }
+    if (number > most_named) append_all(names, " and ", number - most_named, " more");
+    return number == 0 ? "" : text(opening, names, '.');
   }
 
   /// Speaks of the group that is worst off or, if none is, best off. False if no gap stands out.
@@ -103,13 +134,13 @@ class Findings {
         : kind.part == &GroupFigures::infeasible ? text("is proved to have no plan", often)
         : kind.part == &GroupFigures::undecided  ? text("is left undecided", often)
                                                  : text("has a plan", often);
-    const std::size_t further = breakdown.groups.size() == 2 ? 0 : found.size() - 1;
+    std::erase(found, &group);
+    if (breakdown.groups.size() == 2) found.clear();
     say(by, ", the group \"", name_of(group.levels), "\" ", claim, ": ", kind.value(kind.figure(group)),
         " against ", kind.value(tidy(kind.figure(group) - gap.difference, 1)), " for ", others_in(breakdown),
         " (", percent(report_.audit.options.confidence), " interval of the gap: ", kind.difference(gap.low),
         " to ", kind.difference(gap.high), kind.part == nullptr ? ")." : " points).",
-        further == 0 ? ""
-                     : text(' ', count(further, "other group stands", "other groups stand"), " out too."));
+        list(" Also worse off: ", found, kind, kind.worse), list(" Better off: ", found, kind, -kind.worse));
     return true;
   }
 
@@ -122,9 +153,17 @@ class Findings {
 
   void comparison(const io::Versus& versus) {
     const Comparison& both = versus.comparison;
+    const auto spared = [&](bool by_first) {
+      std::size_t people = 0;
+      for (const auto& [pair, number] : both.statuses) {
+        const auto [one, other] = by_first ? pair : std::pair{pair.second, pair.first};
+        if (one == Status::approved && PlanMeasures{other}.has_plan()) people += number;
+      }
+      return people == 0 ? "" : text(" (the other approves ", count(people), " of them)");
+    };
     say(count(both.both, "person has", "people have"), " a plan in both ", report_.name, " and ", versus.name,
-        "; ", count(both.only_first), " only in the first, and ", count(both.only_second),
-        " only in the second.");
+        "; ", count(both.only_first), " only in the first", spared(false), ", and ", count(both.only_second),
+        " only in the second", spared(true), '.');
     if (both.both == 0) return;
     const auto pair = [](const PairedMeasure& measure) {
       return amount(measure.first.mean) + " against " + amount(measure.second.mean);

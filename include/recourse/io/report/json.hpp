@@ -127,8 +127,9 @@ inline void add_audit(Json& out, const Audit& audit) {
   out["everyone"] = json_group({}, audit.everyone);
   out.update(json_breakdown(audit.breakdowns.empty() ? Breakdown{} : audit.breakdowns.back()));
   out["each_column"] = Json::array();
-  for (std::size_t i = 0; i + 1 < audit.breakdowns.size(); ++i)
-    out["each_column"].push_back(json_breakdown(audit.breakdowns[i]));
+  for (const Breakdown& breakdown : audit.breakdowns) {
+    if (breakdown.columns.size() == 1) out["each_column"].push_back(json_breakdown(breakdown));
+  }
   out["budgets"] = audit.budgets;
   out["actions"] = json_of(audit.actions);
   out["adjusted"] = json_of(audit.adjusted);
@@ -162,6 +163,8 @@ inline std::string report_json(const Report& report) {
                          {"only_first", both.only_first},
                          {"only_second", both.only_second},
                          {"neither", both.neither}};
+    for (const auto& [pair, people] : both.statuses)
+      out["comparison"]["statuses"][text(to_string(pair.first))][text(to_string(pair.second))] = people;
     out["comparison"].update(json_of(both.measures));
     add_audit(out["versus"], report.versus->audit);
   }

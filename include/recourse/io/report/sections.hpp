@@ -28,14 +28,20 @@ struct Section {
 class Sections {
  public:
   static std::vector<Section> of(const io::Report& report) {
-    Sections all{report};
+    Sections all{report, report.audit};
     for (const Breakdown& breakdown : report.audit.breakdowns) all.groups(breakdown);
     if (report.audit.everyone.with_plan > 0) {
       all.plans();
       all.budgets();
       all.catalog();
     }
-    if (report.versus) all.comparison(*report.versus);
+    if (report.versus) {
+      all.comparison(*report.versus);
+      Sections other{report, report.versus->audit};
+      for (const Breakdown& breakdown : other.audit_.breakdowns)
+        other.groups(breakdown, ", in " + report.versus->name);
+      all.out_.insert(all.out_.end(), other.out_.begin(), other.out_.end());
+    }
     all.examples();
     all.inputs();
     return std::move(all.out_);
@@ -45,7 +51,7 @@ class Sections {
   static constexpr std::size_t most_charted = 64;
   static constexpr std::size_t most_uses = 12;
 
-  explicit Sections(const io::Report& report) : report_{report}, audit_{report.audit} {}
+  Sections(const io::Report& report, const Audit& audit) : report_{report}, audit_{audit} {}
 
   Section& add(int depth, std::string heading, std::string remark = {}, Row head = {}) {
     Section& section = out_.emplace_back(Section{depth, std::move(heading), std::move(remark)});
@@ -64,8 +70,8 @@ class Sections {
     return groups;
   }
 
-  void groups(const Breakdown& breakdown) {
-    add(1, "By " + columns_of(report_, breakdown),
+  void groups(const Breakdown& breakdown, const std::string& where = {}) {
+    add(1, "By " + columns_of(report_, breakdown) + where,
         breakdown.groups.size() > most_charted
             ? text("Charts show the ", most_charted, " groups with the most people refused.")
             : "");
@@ -79,11 +85,14 @@ class Sections {
                            "The last three shares are of the refused. Undecided means that no checked plan "
                            "was found, and none was ruled out.",
                            {"Group", "People", "Refused", "With a plan", "Proved to have none", "Undecided"});
+    const bool unusable = audit_.everyone.invalid > 0;
+    if (unusable) section.table[0].insert(section.table[0].begin() + 2, "Unusable");
     const auto list = [&](const std::string& name, const GroupFigures& group) {
       section.table.push_back(
           {name, count(group.people), text(count(group.refused), " (", percent(group.share_refused()), ')'),
            part_of_refused(group, group.with_plan), part_of_refused(group, group.infeasible),
            part_of_refused(group, group.undecided)});
+      if (unusable) section.table.back().insert(section.table.back().begin() + 2, count(group.invalid));
     };
     for (const GroupFigures& group : breakdown.groups) list(marked_name(group), group);
     list("Everyone", audit_.everyone);
@@ -205,6 +214,10 @@ class Sections {
     }
     Section& section = add(1, "Who is helped at each budget",
                            "The share of the refused whose plan costs at most so much.", {"Budget"});
+    if (few != audit_.breakdowns.end())
+      append_all(section.remark, " The groups are by ", columns_of(report_, *few), '.');
+    if (audit_.breakdowns.size() > (curves.size() > 1 ? 1U : 0U))
+      section.remark += " The JSON figures have every group.";
     for (const Curve& curve : curves) section.table[0].push_back(curve.label);
     Values budgets = audit_.budgets;
     for (std::size_t i = 0; i < budgets.size(); ++i) {
@@ -264,6 +277,9 @@ class Sections {
     if (both.both > 0)
       section.charts = bar_chart("Mean, as a share of the larger", bars, true,
                                  {{"plan", report_.name}, {"open", versus.name}});
+    Section& moves = add(2, "Each person's status", {}, {"First", "Second", "People"});
+    for (const auto& [pair, people] : both.statuses)
+      moves.table.push_back({text(to_string(pair.first)), text(to_string(pair.second)), count(people)});
   }
 
   [[nodiscard]] std::string describe(const NamedResult& plan) const {
