@@ -19,7 +19,21 @@ write_basic_package_version_file("${PROJECT_BINARY_DIR}/recourse-config-version.
 install(FILES
   "${PROJECT_BINARY_DIR}/recourse-config-version.cmake"
   "${CMAKE_CURRENT_LIST_DIR}/recourse-config.cmake"
+  "${CMAKE_CURRENT_LIST_DIR}/RecourseCompiled.cmake"
   "${CMAKE_CURRENT_LIST_DIR}/FindGLPK.cmake"
   "${CMAKE_CURRENT_LIST_DIR}/FindLibCSV.cmake"
   "${CMAKE_CURRENT_LIST_DIR}/FindProtozero.cmake"
   DESTINATION "${package_dir}")
+
+if(PROJECT_IS_TOP_LEVEL)
+  install(FILES "${PROJECT_SOURCE_DIR}/README.md" DESTINATION "${CMAKE_INSTALL_DOCDIR}")
+  install(DIRECTORY "${PROJECT_SOURCE_DIR}/docs" "${PROJECT_SOURCE_DIR}/examples/sample"
+          DESTINATION "${CMAKE_INSTALL_DOCDIR}")
+  set(CPACK_GENERATOR TGZ)
+  set(CPACK_STRIP_FILES ON)
+  set(CPACK_PACKAGE_FILE_NAME "recourse-${PROJECT_VERSION}-${CMAKE_SYSTEM_NAME}-${CMAKE_SYSTEM_PROCESSOR}")
+  set(CPACK_SOURCE_GENERATOR TGZ)
+  set(CPACK_SOURCE_IGNORE_FILES "/\\.git/" "^${PROJECT_SOURCE_DIR}/build" "^${PROJECT_BINARY_DIR}/")
+  set(CPACK_VERBATIM_VARIABLES ON)
+  include(CPack)
+endif()

@@ -40,10 +40,10 @@ find_package(Catch2 CONFIG REQUIRED)
 find_package(benchmark CONFIG REQUIRED)
 
 file(GLOB test_folders LIST_DIRECTORIES true tests/*)
-list(FILTER test_folders EXCLUDE REGEX "/package$")
+list(FILTER test_folders EXCLUDE REGEX "/(long|package)$")
 list(TRANSFORM test_folders APPEND "/*.cpp")
 recourse_add_lint_unit(tests ${test_folders})
 target_link_libraries(lint_tests PRIVATE Catch2::Catch2)
 
-recourse_add_lint_unit(programs examples/*.cpp bench/*.cpp tests/package/*.cpp)
+recourse_add_lint_unit(programs examples/*.cpp bench/*.cpp tests/long/*.cpp tests/package/*.cpp)
 target_link_libraries(lint_programs PRIVATE benchmark::benchmark)

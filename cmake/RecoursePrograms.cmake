@@ -2,6 +2,7 @@
 
 option(RECOURSE_NATIVE "Build the command, examples and benchmarks for this machine's processor" ON)
 option(RECOURSE_WERROR "Treat warnings in the project's own programs as errors" ON)
+set(RECOURSE_SANITIZE "" CACHE STRING "Sanitizers for the project's own programs: address,undefined or thread")
 
 if(NOT TARGET recourse::glpk OR NOT TARGET recourse::io)
   message(FATAL_ERROR
@@ -21,11 +22,12 @@ if(RECOURSE_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
   set(CMAKE_CXX_COMPILER_LAUNCHER "${RECOURSE_CCACHE}")
 endif()
 
-# An executable that links every component, under the project's warnings.
-function(recourse_add_program target)
-  add_executable(${target} ${ARGN})
-  list(TRANSFORM RECOURSE_COMPONENTS PREPEND recourse:: OUTPUT_VARIABLE components)
-  target_link_libraries(${target} PRIVATE recourse::recourse ${components})
+if(RECOURSE_SANITIZE)
+  add_compile_options(-fsanitize=${RECOURSE_SANITIZE} -fno-sanitize-recover=all -g1 -D_GLIBCXX_ASSERTIONS)
+  add_link_options(-fsanitize=${RECOURSE_SANITIZE})
+endif()
+
+function(recourse_warn target)
   target_compile_options(${target} PRIVATE
     -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wsign-conversion -Wold-style-cast -Wnon-virtual-dtor
     -Woverloaded-virtual -Wno-missing-field-initializers $<$<BOOL:${RECOURSE_WERROR}>:-Werror>
@@ -33,11 +35,27 @@ function(recourse_add_program target)
     $<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>)
 endfunction()
 
+# The solvers, compiled once for each kind of program, whose flags they pass on: for speed, and with assertions.
+recourse_add_compiled(recourse_fast)
+recourse_warn(recourse_fast)
+target_compile_options(recourse_fast PUBLIC
+  $<$<BOOL:${RECOURSE_NATIVE}>:-march=native>
+  # When optimising hard, g++ 12 raises these inside its own std::string and AVX-512 headers.
+  $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict -Wno-maybe-uninitialized -Wno-uninitialized>)
+recourse_add_compiled(recourse_checked)
+recourse_warn(recourse_checked)
+target_compile_options(recourse_checked PUBLIC -UNDEBUG $<$<NOT:$<CONFIG:Debug>>:-O1>)
+
+# An executable that links every component, under the project's warnings.
+function(recourse_add_program target)
+  add_executable(${target} ${ARGN})
+  list(TRANSFORM RECOURSE_COMPONENTS PREPEND recourse:: OUTPUT_VARIABLE components)
+  target_link_libraries(${target} PRIVATE recourse::recourse ${components})
+  recourse_warn(${target})
+endfunction()
+
 # A program whose speed matters.
 function(recourse_add_fast_program target)
   recourse_add_program(${target} ${ARGN})
-  target_compile_options(${target} PRIVATE
-    $<$<BOOL:${RECOURSE_NATIVE}>:-march=native>
-    # When optimising hard, g++ 12 raises these inside its own std::string and AVX-512 headers.
-    $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict -Wno-maybe-uninitialized -Wno-uninitialized>)
+  target_link_libraries(${target} PRIVATE recourse_fast)
 endfunction()

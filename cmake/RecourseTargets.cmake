@@ -1,4 +1,4 @@
-# Defines recourse::recourse, and each optional component whose packages are installed.
+# Defines recourse::recourse, recourse::compiled, and each optional component whose packages are installed.
 # RECOURSE_COMPONENTS lists the optional ones that were defined.
 
 set(RECOURSE_EIGEN_URL "https://gitlab.com/libeigen/eigen/-/archive/3.4.0/eigen-3.4.0.tar.gz"
@@ -27,6 +27,8 @@ add_library(recourse::recourse ALIAS recourse)
 target_compile_features(recourse INTERFACE cxx_std_20)
 target_include_directories(recourse INTERFACE "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>")
 target_link_libraries(recourse INTERFACE Eigen3::Eigen Threads::Threads)
+
+include(RecourseCompiled)
 
 set(RECOURSE_COMPONENTS "")
 

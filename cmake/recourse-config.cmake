@@ -1,4 +1,5 @@
-# find_package(recourse [COMPONENTS glpk highs io]) defines recourse::recourse and a target for each component.
+# find_package(recourse [COMPONENTS glpk highs io]) defines recourse::recourse, recourse::compiled and a target for
+# each component.
 
 include(CMakeFindDependencyMacro)
 if(NOT TARGET Eigen3::Eigen)
@@ -6,6 +7,7 @@ if(NOT TARGET Eigen3::Eigen)
 endif()
 find_dependency(Threads)
 include("${CMAKE_CURRENT_LIST_DIR}/recourse-core.cmake")
+include("${CMAKE_CURRENT_LIST_DIR}/RecourseCompiled.cmake")
 
 # Sets `problem` to the reason why a component cannot be used, or defines its target.
 function(_recourse_load component folder problem)

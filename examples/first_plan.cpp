@@ -3,8 +3,7 @@
 #include <iostream>
 
 #include "recourse/io/advice.hpp"
-#include "recourse/method/exact.hpp"
-#include "recourse/model/linear.hpp"
+#include "recourse/recourse.hpp"
 
 int main() {
   using namespace recourse;

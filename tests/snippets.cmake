@@ -1,5 +1,6 @@
-# In README.md and docs/*.md, a fenced block that follows a line `<!-- examples/NAME.cpp -->` must stand in that
-# file, line for line, indentation aside. So the manual shows only code that compiles and runs.
+# In README.md and docs/*.md, a fenced block that follows a line `<!-- FOLDER/NAME.cpp -->` must stand in that
+# file, line for line, indentation aside, and every block of C++ must follow such a line. So
+# the manual shows only code that compiles and runs.
 
 cmake_minimum_required(VERSION 3.22)
 
@@ -27,7 +28,10 @@ set(count 0)
 file(GLOB pages RELATIVE "${ROOT}" "${ROOT}/README.md" "${ROOT}/docs/*.md")
 foreach(page IN LISTS pages)
   read_unindented("${ROOT}/${page}" rest)
-  while(rest MATCHES "\n<!-- (examples/[^ \n]+) -->")
+  if(rest MATCHES "[^>\n]\n+```cpp")
+    message(SEND_ERROR "${page}: a block of C++ names no file that compiles it")
+  endif()
+  while(rest MATCHES "\n<!-- ([a-z]+/[^ \n]+) -->")
     set(example "${CMAKE_MATCH_1}")
     cut(rest "${CMAKE_MATCH_0}" skipped)
     if(NOT rest MATCHES "^\n+```[^\n]*")

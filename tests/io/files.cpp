@@ -97,6 +97,15 @@ TEST_CASE("a fault in the rules gives its line and column") {
   CHECK_THROWS_WITH(load("", toml), contains(cause));
 }
 
+TEST_CASE("rules nested past the limits are refused") {
+  std::string key = "a";
+  for (int part = 0; part < 100'000; ++part) key += ".a";
+  for (const std::string& toml : {key + " = 1", "[" + key + "]", "[[" + key + "]]", "b = {" + key + " = 1}"})
+    CHECK_THROWS_WITH(rules_from(toml), contains("64 parts"));
+  CHECK_THROWS_WITH(rules_from("a = " + std::string(100'000, '[')), contains("nested"));
+  CHECK(rules_from("# " + key + "\nid = 'x' # " + std::string(100, '.')).id == "x");
+}
+
 TEST_CASE("models are told by their header") {
   const auto linear = std::get<LinearModel>(model_from(";Feature;Coefficient\n0;(Intercept);-1,5\n1;a;2\n"));
   CHECK(linear.log_odds(std::vector{1.0}) == 0.5);

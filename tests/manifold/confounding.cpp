@@ -54,11 +54,12 @@ TEST_CASE("the diagnostic finds a planted confounder") {
   options.training = {.epochs = 60, .batch_size = 64, .learning_rate = 0.01, .patience = 0, .seed = seed};
   const Autoencoder vae =
       Autoencoder::train_vae({{"a"}, {"b"}, {"c"}, {"d"}}, planted(0.5, seed).inputs, options);
+  const nn::Matrix rows = planted(0.5, seed + 20).inputs;
   const auto diagnose = [&](double agreement) {
     nn::Network classifier{{.inputs = 4, .outputs = 2, .output = nn::Output::softmax}, seed};
     nn::train(classifier, planted(agreement, seed + 10), {.epochs = 40, .learning_rate = 0.05});
     const auto logits = [&](nn::Var decoded) { return classifier.logits(decoded); };
-    return diagnose_confounding(vae, planted(0.5, seed + 20).inputs, logits, last_is_positive);
+    return diagnose_confounding(vae, rows, logits, last_is_positive);
   };
   const Confounding balanced = diagnose(0.5);
   const Confounding confounded = diagnose(1);

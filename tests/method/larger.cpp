@@ -32,6 +32,25 @@ bool expect_as_glpk(const Exact& native, Values person) {
   return result.plan.has_value();
 }
 
+TEST_CASE("many adjustable features match GLPK on the exported program") {
+  int plans = 0;
+  for (std::uint64_t seed = 0; seed < 60; ++seed) {
+    detail::Random random{seed};
+    const int features = random.integer(33, 70);
+    Rules rules{.defaults = {.type = Type::integer, .min = -2, .max = 3}};
+    for (int f = 0; f < features; ++f) {
+      rules.features[name(f)] = {.direction = random.chance(0.2) ? Direction::down : Direction::any,
+                                 .unit_cost = random.integer(1, 40)};
+    }
+    if (seed % 3 == 0) rules.limits.changes = 3;
+    const Exact native{Problem{random_model(random, features, -random.uniform(1, 25)), rules}};
+    std::vector<double> person(static_cast<std::size_t>(features));
+    for (double& value : person) value = random.integer(-3, 3);
+    plans += expect_as_glpk(native, person) ? 1 : 0;
+  }
+  CHECK(plans > 20);
+}
+
 TEST_CASE("catalogs with bounds, groups and limits match GLPK on the exported program") {
   int plans = 0;
   for (std::uint64_t seed = 0; seed < 120; ++seed) {

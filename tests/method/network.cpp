@@ -1,5 +1,6 @@
 #include <chrono>
 
+#include "recourse/method/detail/prover.hpp"
 #include "recourse/model/all_of.hpp"
 #include "support/catch.hpp"
 #include "support/differential.hpp"
@@ -131,7 +132,7 @@ TEST_CASE("a network's optimum is proved where its gradient points elsewhere") {
 /// The gradient plan alone, as the checker passes it.
 std::optional<Plan> climb(const Problem& problem, Values person, const Request& request = {}) {
   const detail::Prepared prepared{problem, {}};
-  detail::Search search{prepared};
+  detail::Prover search{prepared};
   detail::Terms own;
   const detail::Terms& terms = prepared.spec.terms_for(request, own);
   detail::Budget budget;

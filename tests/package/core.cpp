@@ -1,4 +1,5 @@
 #include <array>
+#include <recourse/model/fit_logistic.hpp>
 #include <recourse/recourse.hpp>
 
 int main() {

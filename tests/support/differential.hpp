@@ -37,6 +37,8 @@ class Differential {
     bool extras = true;  ///< Top-k, Pareto sets and diagnoses too.
     bool glpk = true;
     std::function<recourse::Problem(const RandomProblem&)> pose;  ///< For another model than its own.
+    bool opaque = true;
+    std::optional<std::uint64_t> glpk_nodes;  ///< With a limit, GLPK is spared the extras.
   };
 
   void run(std::uint64_t seed, Traits traits, const Options& options) {
@@ -51,7 +53,7 @@ class Differential {
     const recourse::detail::Spec& spec = recourse::detail::spec_of(*problem);
     std::vector<std::pair<std::string, recourse::Exact>> solvers{{"native", recourse::Exact{*problem}}};
     if (options.glpk) solvers.emplace_back("glpk", recourse::Exact{*problem, recourse::ilp::Glpk{}});
-    if (!options.pose)
+    if (!options.pose && options.opaque)
       solvers.emplace_back("opaque",
                            recourse::Exact{recourse::Problem{Opaque{spec.scorer}, made.catalog, made.rules}});
 #ifdef RECOURSE_HAS_HIGHS
@@ -70,8 +72,10 @@ class Differential {
       for (const auto& [name, exact] : solvers) {
         place_ = recourse::detail::text("seed ", seed, ", traits ", traits, ", person ", p, ", ", name, ": ");
         if (name == "opaque" && !small_enough(exact, made.request, brute)) continue;
-        compare_cheapest(exact, made.request);
-        if (!options.extras || name == "highs") continue;
+        recourse::Request request = made.request;
+        if (name == "glpk") request.node_limit = options.glpk_nodes;
+        compare_cheapest(exact, request);
+        if (!options.extras || name == "highs" || request.node_limit) continue;
         if (!valid_.empty()) compare_top(exact, made.request);
         if (!valid_.empty()) compare_pareto(exact, made.request);
         if (valid_.empty() && name == "native") compare_diagnosis(exact, made.request, brute);
@@ -82,6 +86,7 @@ class Differential {
   std::vector<std::string> faults;
   std::size_t feasible = 0;
   std::size_t infeasible = 0;
+  std::size_t stopped = 0;  ///< By `glpk_nodes`.
 
  private:
   using Plan = recourse::Plan;
@@ -141,6 +146,13 @@ class Differential {
   void compare_cheapest(const recourse::Exact& exact, const recourse::Request& request) {
     const recourse::Result result = exact(person_, request);
     const double least = valid_.empty() ? recourse::infinity : std::ranges::min(valid_, {}, &Plan::cost).cost;
+    if (request.node_limit && result.message.find("node limit") != std::string::npos) {
+      ++stopped;
+      expect(result.lower_bound.value_or(0) <= least * (1 + 1e-6), "the bound is over ", least);
+      expect(!result.plan || recourse::check(exact.problem(), person_, *result.plan, request).valid,
+             "invalid");
+      return;
+    }
     const bool none = valid_.empty() && (!result.plan || enumerated(exact, *result.plan));
     const auto status = none ? recourse::Status::infeasible : recourse::Status::optimal;
     if (!expect(result.status == status, to_string(result.status), " (", result.message, "), least cost ",

@@ -56,6 +56,8 @@ concept Action = requires(const A& action) {
 
 namespace detail {
 
+inline constexpr std::size_t max_actions = 1'000'000;
+
 template <Action A>
 NamedAction to_named(const A& action) {
   NamedAction named{.name = std::string{action.name()}, .cost = static_cast<double>(action.cost())};

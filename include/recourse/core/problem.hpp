@@ -10,7 +10,7 @@
 
 #include "recourse/core/detail/categories.hpp"
 #include "recourse/core/detail/checker.hpp"
-#include "recourse/core/detail/conflicts.hpp"
+#include "recourse/core/detail/linkage.hpp"
 
 namespace recourse {
 
@@ -22,6 +22,10 @@ inline const Spec& spec_of(const Problem& problem);
 
 template <class Actions>
 concept OwnCatalog = std::ranges::input_range<const Actions> && Action<std::ranges::range_value_t<Actions>>;
+
+template <class Actions>
+concept WrongCatalog =
+    std::ranges::input_range<const Actions> && !OwnCatalog<Actions> && !std::convertible_to<Actions, Catalog>;
 
 template <OwnCatalog Actions>
 Catalog to_catalog(const Actions& actions) {
@@ -40,8 +44,7 @@ class Problem {
   Problem(Model model, Catalog catalog, Rules rules = {}) {
     detail::adopt_categories(rules, detail::categories_of(model));
     detail::Scorer scorer = detail::make_scorer(std::move(model), rules.target);
-    spec_ = std::make_shared<const detail::Spec>(std::move(scorer), std::move(catalog), std::move(rules));
-    detail::refuse_conflicts(*spec_);
+    bind(std::move(scorer), std::move(catalog), std::move(rules));
   }
 
   template <Classifier Model, detail::OwnCatalog Actions>
@@ -51,6 +54,21 @@ class Problem {
   /// With no named actions: only adjustments. A template, so that a braced list always means a catalog.
   template <Classifier Model, std::same_as<Rules> OnlyRules>
   Problem(Model model, OnlyRules rules) : Problem{std::move(model), Catalog{}, std::move(rules)} {}
+
+  /// Never compiles: it says what a wrong type lacks.
+  template <class Model, class Actions = Catalog>
+    requires(!Classifier<Model> || detail::WrongCatalog<Actions>)
+  Problem(const Model& /*model*/, const Actions& /*actions*/, const Rules& /*rules*/ = {}) {
+    static_assert(detail::NamesFeatures<Model>,
+                  "recourse: a model needs `features() const`, giving a range of names");
+    static_assert(
+        Classifier<Model> || !detail::NamesFeatures<Model>,
+        "recourse: a model must be movable, and have a const `approves(Values)`, `probability(Values)`, "
+        "`log_odds(Values)` or `probabilities(Values)`");
+    static_assert(!detail::WrongCatalog<Actions>,
+                  "recourse: an action needs const `name()`, `cost()` and `effects()`, the last giving a "
+                  "range of Effect");
+  }
 
   [[nodiscard]] const Schema& schema() const { return spec_->schema; }
   [[nodiscard]] const Catalog& catalog() const { return spec_->catalog; }
@@ -65,25 +83,15 @@ class Problem {
   [[nodiscard]] bool graded() const { return spec_->scorer.graded; }
 
   /// Of the good outcome. Throws for a person who cannot be scored.
-  [[nodiscard]] double probability(Values person) const {
-    detail::Checker checker{*spec_};
-    checker.load(person);
-    return spec_->probability(checker.score_before());
-  }
+  [[nodiscard]] RECOURSE_SEPARABLE double probability(Values person) const;
 
   /// The probability of every class, or the one score of a scorecard or a regression. Throws likewise.
-  [[nodiscard]] std::vector<double> predict(Values person) const {
-    detail::Checker checker{*spec_};
-    checker.load(person);
-    std::vector<double> inputs;
-    for (const detail::Input& input : spec_->inputs) {
-      inputs.push_back(spec_->input_value(input, checker.before()[input.feature]));
-    }
-    return spec_->scorer.predict(inputs);
-  }
+  [[nodiscard]] RECOURSE_SEPARABLE std::vector<double> predict(Values person) const;
 
  private:
   friend const detail::Spec& detail::spec_of(const Problem& problem);
+
+  RECOURSE_SEPARABLE void bind(detail::Scorer scorer, Catalog catalog, Rules rules);
 
   std::shared_ptr<const detail::Spec> spec_;
 };
@@ -91,3 +99,7 @@ class Problem {
 inline const detail::Spec& detail::spec_of(const Problem& problem) { return *problem.spec_; }
 
 }  // namespace recourse
+
+#ifndef RECOURSE_COMPILED
+#include "recourse/core/detail/problem_definitions.hpp"
+#endif

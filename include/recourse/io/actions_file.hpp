@@ -33,7 +33,11 @@ class ActionsFile {
     group_ = optional("group");
     unit_ = optional("unit");
     requires_ = optional("requires");
-    for (Record record; file_.next(record);) records_.push_back(std::move(record));
+    for (Record record; file_.next(record);) {
+      if (records_.size() == detail::max_actions)
+        detail::fail(file_.name(), ": the limit is ", detail::max_actions, " actions");
+      records_.push_back(std::move(record));
+    }
   }
 
   /// Each condition in the `requires` column, with its place.

@@ -339,6 +339,18 @@ class RulesReader {
   io::RulesFile file_;
 };
 
+/// toml++ limits the nesting of values, but goes down the parts of a key with no limit but the stack.
+inline bool has_too_long_a_key(std::string_view line) {
+  constexpr int most_parts = 64;
+  if (trim(line).starts_with('#')) return false;
+  int parts = 1;
+  for (char last = 0; const char sign : line) {
+    if (sign == '=' || sign == ',') parts = 1;
+    if (std::exchange(last, sign) != '.' && sign == '.' && ++parts > most_parts) return true;
+  }
+  return false;
+}
+
 }  // namespace detail
 
 namespace io {
@@ -351,6 +363,8 @@ inline RulesFile read_rules(const std::string& path) {
     if (!detail::is_utf8(line.text)) {
       detail::fail(lines.name(), ", line ", line.number, ": this is not UTF-8 text; save the file as UTF-8");
     }
+    if (detail::has_too_long_a_key(line.text))
+      detail::fail(lines.name(), ", line ", line.number, ": the limit is 64 parts to a key");
     detail::append_all(document, line.text, '\n');
   }
   return detail::RulesReader{lines.name()}.read(document);

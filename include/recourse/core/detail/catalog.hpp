@@ -52,8 +52,6 @@ struct Exclusion {
 
 class BoundCatalog {
  public:
-  static constexpr std::size_t max_actions = 1'000'000;
-
   BoundCatalog(const Catalog& catalog, const Schema& schema, const Links& links)
       : largest(schema.size_with_variables()) {
     if (catalog.size() > max_actions) fail("the limit is ", max_actions, " actions");

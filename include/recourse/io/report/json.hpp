@@ -164,7 +164,8 @@ inline std::string report_json(const Report& report) {
                          {"only_second", both.only_second},
                          {"neither", both.neither}};
     for (const auto& [pair, people] : both.statuses)
-      out["comparison"]["statuses"][text(to_string(pair.first))][text(to_string(pair.second))] = people;
+      out["comparison"]["statuses"][std::string{to_string(pair.first)}][std::string{to_string(pair.second)}] =
+          people;
     out["comparison"].update(json_of(both.measures));
     add_audit(out["versus"], report.versus->audit);
   }

@@ -6,13 +6,13 @@
 #include <utility>
 #include <vector>
 
-#include "recourse/method/detail/search.hpp"
+#include "recourse/method/detail/prover.hpp"
 
 namespace recourse::detail {
 
 /// Adds to `plans`, which holds the cheapest, the next cheapest until there are `count`. No later plan uses
 /// all the actions and adjusted features of an earlier one. False if a limit came first.
-inline bool add_different_plans(Search& search, const Terms& terms, std::size_t count, Budget& budget,
+inline bool add_different_plans(Prover& search, const Terms& terms, std::size_t count, Budget& budget,
                                 std::vector<Plan>& plans) {
   CountProgram program = search.lower(terms, {}, budget);
   while (plans.size() < count) {
@@ -35,7 +35,7 @@ inline bool add_different_plans(Search& search, const Terms& terms, std::size_t 
 
 /// Turns `plans`, which holds the cheapest, into one plan for each point of the Pareto set of the two costs:
 /// each is the cheapest whose second cost is below the last one's. False if a limit came first.
-inline bool add_pareto_plans(Search& search, const Terms& terms, Budget& budget, std::vector<Plan>& plans) {
+inline bool add_pareto_plans(Prover& search, const Terms& terms, Budget& budget, std::vector<Plan>& plans) {
   CountProgram program = search.lower(terms, {}, budget);
   CountProgram::Row& row = program.add_row({});
   Grain grain;

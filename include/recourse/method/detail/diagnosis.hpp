@@ -9,7 +9,7 @@
 #include <utility>
 #include <vector>
 
-#include "recourse/method/detail/search.hpp"
+#include "recourse/method/detail/prover.hpp"
 
 namespace recourse::detail {
 
@@ -18,7 +18,7 @@ struct Liftable {
   std::function<void(Terms&)> lift;
 };
 
-inline void list_feature_rules(const Search& search, const Terms& terms, std::size_t f,
+inline void list_feature_rules(const Prover& search, const Terms& terms, std::size_t f,
                                std::vector<Liftable>& rules) {
   const Feature& feature = search.spec.schema[f];
   const FeatureTerms& own = terms.features[f];
@@ -43,7 +43,7 @@ inline void list_feature_rules(const Search& search, const Terms& terms, std::si
 }
 
 /// Every rule that could stand in a plan's way, those that are likeliest to be a matter of policy first.
-inline std::vector<Liftable> list_rules(const Search& search, const Terms& terms) {
+inline std::vector<Liftable> list_rules(const Prover& search, const Terms& terms) {
   const Spec& spec = search.spec;
   std::vector<Liftable> rules;
   if (terms.cost < infinity) rules.push_back({cost_label(terms.cost), [](Terms& t) { t.cost = infinity; }});
@@ -77,7 +77,7 @@ inline std::vector<Liftable> list_rules(const Search& search, const Terms& terms
 /// Explains why the person whom a search holds has no plan.
 class Diagnostician {
  public:
-  Diagnostician(Search& search, const Terms& terms, Budget& budget)
+  Diagnostician(Prover& search, const Terms& terms, Budget& budget)
       : search_{search},
         spec_{search.spec},
         terms_{terms},
@@ -103,7 +103,7 @@ class Diagnostician {
     terms.refresh();
     const CountProgram& program = search_.lower(terms, {.cheapest_only = true, .priced = false}, budget_);
     const bool summed = terms.cost == infinity;
-    const Search::Aim aim{.terms = &terms, .any = true, .summed = summed};
+    const Prover::Aim aim{.terms = &terms, .any = true, .summed = summed};
     if (!search_.prepared.networks) return note(solve(program, aim));
     Budget part = budget_.part(100);  // A network needs a back end, where a lifted bound is a useless big-M.
     const bool found = note(search_.solve(program, aim, part, plan_));
@@ -112,7 +112,7 @@ class Diagnostician {
   }
 
   /// Natively, whichever solver was chosen: a lifted bound leaves a back end with a useless big-M.
-  const Solution& solve(const CountProgram& program, Search::Aim aim) {
+  const Solution& solve(const CountProgram& program, Prover::Aim aim) {
     aim.native = true;
     return search_.solve(program, aim, budget_, plan_);
   }
@@ -247,7 +247,7 @@ class Diagnostician {
     return best == lowest ? start : best;
   }
 
-  Search& search_;
+  Prover& search_;
   const Spec& spec_;
   const Terms& terms_;
   Budget& budget_;

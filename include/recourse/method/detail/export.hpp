@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "recourse/ilp/formulation.hpp"
-#include "recourse/method/detail/search.hpp"
+#include "recourse/method/detail/prover.hpp"
 
 namespace recourse::detail {
 
@@ -47,7 +47,7 @@ inline std::string name_of(const Spec& spec, const Line& line) {
 }
 
 /// The one integer program whose optimum is the cheapest plan for the person whom the search holds.
-inline ilp::Program export_program(Search& search, const Terms& terms) {
+inline ilp::Program export_program(Prover& search, const Terms& terms) {
   const Layout& layout = search.layout();
   if (layout.opaque) fail("this kind of model cannot be written as an integer program");
   if (search.prepared.trees) require_linear_trees(search.spec);

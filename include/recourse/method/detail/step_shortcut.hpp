@@ -11,12 +11,14 @@
 #include "recourse/core/plan.hpp"
 #include "recourse/method/detail/ranges.hpp"
 #include "recourse/solver/greedy_search.hpp"
+#include "recourse/solver/knapsack.hpp"
 #include "recourse/solver/small_search.hpp"
 
 namespace recourse::detail {
 
 /// The everyday feature-level problem: a linear model, a handful of numbers adjusted at a price per unit, and
 /// a few linear rules. It keeps bounds, linear rules and one limit on changes, and so relaxes the rest.
+/// With too many numbers for that and no linear rule, it is a knapsack.
 class StepShortcut {
  public:
   /// Nothing, if the problem is of another kind or too large.
@@ -57,7 +59,7 @@ class StepShortcut {
 
   using Rows = std::vector<std::vector<double>>;  // The model's, then the linear rules', by feature.
   using Rates = std::vector<GreedySearch::Rate>;
-  using Programs = std::variant<Rates, SmallProgram<16, 4>, SmallProgram<32, 8>>;
+  using Programs = std::variant<Rates, SmallProgram<16, 4>, SmallProgram<32, 8>, std::vector<Item>>;
 
   explicit StepShortcut(const Spec& spec) : spec_{&spec} {}
 
@@ -141,6 +143,21 @@ class StepShortcut {
       program.quota_members |= std::uint64_t{limited} << j;
     }
     return true;
+  }
+
+  bool fill(std::vector<Item>& items, const Rows& rows) const {
+    if (rows.size() > 1) return false;
+    items.reserve(columns_.size());
+    for (const Column& column : columns_) items.push_back({step_cost(column), step_weight(column, rows[0])});
+    const auto sound = [](const Item& item) { return item.gain > 0 && std::isfinite(item.gain + item.cost); };
+    return std::ranges::all_of(items, sound);
+  }
+
+  void solve(std::vector<Item> items, Values before, double score, const Terms& terms, Budget& budget,
+             Solution& out) const {
+    for (std::size_t j = 0; j < items.size(); ++j)
+      items[j].copies = static_cast<std::int64_t>(std::max(0.0, most_steps(columns_[j], before, terms)));
+    solve_knapsack(items, Ranges::need(spec_->goal, score), budget, out);
   }
 
   void solve(const Rates& rates, Values before, double score, const Terms& terms, Budget& budget,

@@ -95,7 +95,7 @@ struct Finding {
 };
 
 /// One thread's state: it searches for the person whom its checker holds.
-class Search {
+class Prover {
  public:
   /// What a solution must do, and how good it must be.
   struct Aim {
@@ -107,7 +107,7 @@ class Search {
     bool native = false;         ///< Do without the back end, if the model allows.
   };
 
-  explicit Search(const Prepared& shared) : prepared{shared}, spec{shared.spec}, checker{shared.spec} {}
+  explicit Prover(const Prepared& shared) : prepared{shared}, spec{shared.spec}, checker{shared.spec} {}
 
   [[nodiscard]] const Layout& layout() const { return prepared.general().layout; }
 
@@ -213,7 +213,7 @@ class Search {
     if (prepared.networks) {
       const NetworkSearch::Task task{program, checker.before(), aim_->goal.value_or(spec.goal), any};
       return networks_.solve(spec, layout(), task, prepared.engine.backend,
-                             std::bind_front(&Search::accept, this), *budget_, out);
+                             std::bind_front(&Prover::accept, this), *budget_, out);
     }
     const auto accepts = [this](std::span<const Pick> picks) { return accept(picks); };
     if (prepared.trees && prepared.engine.native) return solve_trees(program, any, accepts, out);

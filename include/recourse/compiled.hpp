@@ -1,0 +1,8 @@
+#pragma once
+
+// The solvers, for a program that compiles them once: define RECOURSE_COMPILED for all of its source files,
+// and include this in exactly one. The CMake target recourse::compiled does both.
+
+#include "recourse/core/detail/problem_definitions.hpp"
+#include "recourse/method/detail/exact_definitions.hpp"
+#include "recourse/method/detail/search_definitions.hpp"

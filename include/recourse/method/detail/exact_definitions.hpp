@@ -1,0 +1,107 @@
+#pragma once
+
+#include <algorithm>
+#include <iterator>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "recourse/core/detail/pool.hpp"
+#include "recourse/method/detail/alternatives.hpp"
+#include "recourse/method/detail/diagnosis.hpp"
+#include "recourse/method/detail/export.hpp"
+#include "recourse/method/detail/request_budget.hpp"
+#include "recourse/method/exact.hpp"
+
+namespace recourse {
+namespace detail {
+
+inline std::string why_unproved(const Prover& search, const Budget& budget) {
+  if (budget.stopped()) return std::string{budget.reason()};
+  if (search.prepared.networks && search.layout().opaque) return why_network_unproved(search.spec);
+  return search.spec.links.has_ratios() ? "a ratio among the features defeats a proof"
+                                        : "the solver's tolerances defeat a proof";
+}
+
+}  // namespace detail
+
+struct Exact::State {
+  State(Problem problem, detail::Engine engine) : prepared{std::move(problem), std::move(engine)} {}
+
+  detail::Prepared prepared;
+  detail::Pool<detail::Prover> provers;
+};
+
+RECOURSE_SEPARABLE void Exact::prepare(bool native, detail::AnyBackend backend) {
+  detail::Engine engine{native};
+  if (backend.solve) {
+    engine.backend = [held = std::move(backend)](const detail::CountProgram& program,
+                                                 const detail::Extension& extension, detail::Budget& budget,
+                                                 detail::Solution& out) {
+      detail::solve_with(held, program, extension, budget, out);
+    };
+  }
+  state_ = std::make_shared<State>(problem_, std::move(engine));
+}
+
+RECOURSE_SEPARABLE Diagnosis Exact::diagnose(Values person, const Request& request) const {
+  detail::Budget budget = detail::budget_for(request);
+  detail::Terms own;
+  const detail::Terms& terms = state_->prepared.spec.terms_for(request, own);
+  const auto search = state_->provers.borrow(state_->prepared);
+  search->checker.load(person);
+  detail::Finding finding;
+  if (!search->checker.approved()) search->cheapest(terms, budget, finding);
+  if (search->checker.approved() || finding.plan)
+    detail::fail("there is nothing to diagnose: a yes is in reach");
+  return finding.proved ? detail::Diagnostician{*search, terms, budget}.run() : Diagnosis{};
+}
+
+RECOURSE_SEPARABLE ilp::Program Exact::program(Values person, const Request& request) const {
+  detail::Terms own;
+  const auto search = state_->provers.borrow(state_->prepared);
+  search->checker.load(person);
+  return detail::export_program(*search, state_->prepared.spec.terms_for(request, own));
+}
+
+RECOURSE_SEPARABLE Result Exact::answer(Values person, const Request& request, bool pareto) const {
+  detail::Budget budget = detail::budget_for(request);
+  detail::Terms own;
+  const detail::Terms& terms = state_->prepared.spec.terms_for(request, own);
+  const auto search = state_->provers.borrow(state_->prepared);
+  Result result;
+  try {
+    search->checker.load(person);
+  } catch (const Error& error) {
+    return {.status = Status::invalid_input, .message = error.what()};
+  }
+  result.probability_before = state_->prepared.spec.probability(search->checker.score_before());
+  if (search->checker.approved()) {
+    result.status = Status::approved;
+    return result;
+  }
+  detail::Finding finding;
+  search->cheapest(terms, budget, finding);
+  if (finding.proved) {
+    result.status = finding.plan ? Status::optimal : Status::infeasible;
+    if (finding.plan) result.lower_bound = finding.plan->cost;
+  } else {
+    result.status = finding.plan ? Status::feasible : Status::not_found;
+    result.lower_bound = finding.plan ? std::min(finding.bound, finding.plan->cost) : finding.bound;
+    result.message = why_unproved(*search, budget);
+  }
+  result.plan = std::move(finding.plan);
+  if (result.status != Status::optimal || (!pareto && request.top == 1)) return result;
+
+  std::vector<Plan> plans{std::move(*result.plan)};
+  const bool complete = pareto ? detail::add_pareto_plans(*search, terms, budget, plans)
+                               : detail::add_different_plans(*search, terms, request.top, budget, plans);
+  if (!complete) result.message = "there may be further plans: " + why_unproved(*search, budget);
+  result.plan = std::move(plans.front());
+  result.alternatives.assign(std::make_move_iterator(plans.begin() + 1),
+                             std::make_move_iterator(plans.end()));
+  return result;
+}
+
+}  // namespace recourse
