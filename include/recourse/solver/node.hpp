@@ -61,6 +61,9 @@ class Bounder {
     return true;
   }
 
+  /// Makes a node that was evaluated earlier the last one.
+  void reprice(Node& node, const Sheet& sheet) { set_bound(node, sheet); }
+
   /// Drops counts that would lift the Lagrangian above `limit`. True if it dropped any.
   bool narrow(Node& node, const Sheet& sheet, double limit) {
     Relaxation& lp = node.lp;
@@ -167,9 +170,9 @@ class Bounder {
   void list_support(Node& node, const Sheet& sheet) {
     support_.clear();
     const double* const x = node.lp.x();
-    for (std::uint32_t j = 0; j < node.lp.n(); ++j) {
-      if (x[j] != 0) support_.push_back({j, sheet.ids[j], x[j]});
-    }
+    sweep(
+        node.lp.n(), [x](std::size_t j) { return x[j] != 0; },
+        [&](std::size_t j) { support_.push_back({static_cast<std::uint32_t>(j), sheet.ids[j], x[j]}); });
   }
 
   static double* new_row(const Node& node, Sheet& sheet) {
@@ -248,10 +251,8 @@ class Bounder {
     const double* const low = lp.low();
     const double* const high = lp.high();
     const double* const reduced = lp.reduced();
-    for (std::size_t j = 0, n = lp.n(); j < n; ++j) {
-      const double term = std::min(reduced[j] * low[j], reduced[j] * high[j]);
-      if (term != 0) total += term;
-    }
+    const auto term = [&](std::size_t j) { return std::min(reduced[j] * low[j], reduced[j] * high[j]); };
+    sweep(lp.n(), [&](std::size_t j) { return term(j) != 0; }, [&](std::size_t j) { total += term(j); });
     for (std::size_t k = 0; k < saved_.size(); ++k) lp.reduced()[node.curved[k]] = saved_[k];
     lagrangian_ = total;
     node.bound = std::max(node.bound, total);

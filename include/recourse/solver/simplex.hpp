@@ -9,6 +9,7 @@
 
 #include "recourse/core/budget.hpp"
 #include "recourse/solver/relaxation.hpp"
+#include "recourse/solver/sweep.hpp"
 
 namespace recourse::detail {
 
@@ -121,9 +122,8 @@ class DualSimplex {
     nonbasic_cost_ = 0;
     for (const std::size_t variable : lp.basis) value(lp, variable) = 0;
     const double* const x = lp.x();
-    for (std::size_t j = 0, n = lp.n(); j < n; ++j) {
-      if (x[j] != 0) shift(lp, sheet, j, x[j]);
-    }
+    sweep(
+        lp.n(), [x](std::size_t j) { return x[j] != 0; }, [&](std::size_t j) { shift(lp, sheet, j, x[j]); });
     for (std::size_t i = 0; i < lp.m(); ++i) nonbasic_[i] -= lp.rows[i].value;
   }
 
@@ -198,14 +198,14 @@ class DualSimplex {
     const double* const sides = lp.side();
     const double* const reduced = lp.reduced();
     const double* const rates = rates_.data();
-    for (std::size_t j = 0, n = lp.n(); j < n; ++j) {
+    // This test, rarely true, covers the sign too. It lets ties at zero in, where the larger pivot wins.
+    const auto sooner = [&](std::size_t j) {
+      return std::abs(reduced[j]) < (last + 1e-200) * (rates[j] * sides[j]);
+    };
+    sweep(lp.n(), sooner, [&](std::size_t j) {
       const double slope = rates[j] * sides[j];
-      // The first test, rarely true, covers the sign too. It lets ties at zero in, where the larger pivot
-      // wins.
-      if (std::abs(reduced[j]) < (last + 1e-200) * slope && slope > least_pivot) {
-        offer(j, reduced[j] * sides[j], slope, lp.high()[j] - lp.low()[j]);
-      }
-    }
+      if (slope > least_pivot) offer(j, reduced[j] * sides[j], slope, lp.high()[j] - lp.low()[j]);
+    });
     return absorbed >= violation - feasibility / 2;
   }
 
