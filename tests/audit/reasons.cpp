@@ -1,5 +1,6 @@
 #include "recourse/audit/reasons.hpp"
 
+#include <array>
 #include <bit>
 #include <cmath>
 #include <cstddef>
@@ -7,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "recourse/io/refusal.hpp"
 #include "recourse/model/scorecard.hpp"
 #include "support/catch.hpp"
 #include "support/random_trees.hpp"
@@ -91,6 +93,8 @@ TEST_CASE("features that share a code are one reason, and a protected one is nev
   CHECK(refusal.reasons[0].code == "R1");
   CHECK(refusal.reasons[0].features == std::vector<std::size_t>{2, 1, 0});
   CHECK(labels_of(refusal.protected_reasons) == Names{"Debt", "Age"});
+  CHECK_THAT(io::reasons_text(refusal),
+             contains("1. Savings (code R1, shortfall 6)") && contains("main reason: Age."));
 }
 
 TEST_CASE("a scorecard's shortfalls are the points lost against the reference") {

@@ -1,3 +1,4 @@
+#include <fstream>
 #include <functional>
 #include <sstream>
 #include <string>
@@ -118,6 +119,12 @@ TEST_CASE("a CEVAE reads back exactly, and a spoilt file is refused") {
   nn::Network{{.inputs = 2, .outputs = 1}}.save(other);
   CHECK_THROWS_WITH(load(other.str()), contains("not a CEVAE file"));
   CHECK_THROWS_WITH(load(good.substr(0, good.find("RCRS-NET")) + other.str()), contains("do not fit"));
+}
+
+TEST_CASE("a CEVAE of format version 1 still opens") {
+  std::ifstream in{RECOURSE_SOURCE_DIR "/tests/manifold/version-1.cevae", std::ios::binary};
+  CHECK(Cevae::load(in).average_effect(nn::Matrix{{0.5F, 50, 20, 2, 0, 1, 1, 0}}) ==
+        Approx(0.008279).margin(1e-5));
 }
 
 TEST_CASE("a CEVAE refuses data and options that it cannot use") {
