@@ -85,6 +85,21 @@ TEMPLATE_LIST_TEST_CASE("a back end agrees with brute force", "", Backends) {
   }
 }
 
+TEMPLATE_LIST_TEST_CASE("the residues of rounding in a row change no answer", "", Backends) {
+  detail::Random random{1};
+  for (std::uint64_t seed = 0; seed < 600; ++seed) {
+    CAPTURE(seed);
+    Program program = random_programs::make(Kind::whole, seed);
+    const double best = random_programs::brute_force(program);
+    for (Constraint& row : program.constraints) {
+      if (std::ranges::none_of(row.terms, [](const Term& term) { return term.coefficient != 0; })) continue;
+      for (std::size_t j = 0; j < program.variables.size(); ++j)
+        row.terms.push_back({j, random.integer(-1, 1) * random_programs::power_of_ten(random, -19, -16)});
+    }
+    CHECK(TestType{}.solve(program).bound == Approx(best).epsilon(1e-7));
+  }
+}
+
 TEMPLATE_LIST_TEST_CASE("a back end under a node limit gives a true bound", "", Backends) {
   int stopped = 0;
   for (std::uint64_t seed = 0; seed < 25; ++seed) {

@@ -246,6 +246,15 @@ TEST_CASE("a model with stray bytes is refused or can be scored") {
   CHECK((scored > 0 && refused > 0));
 }
 
+TEST_CASE("the damaged models that fuzzing found are refused") {
+  int found = 0;
+  for (const auto& file : fs::directory_iterator{folder() / "../findings"}) {
+    CAPTURE(file.path(), ++found);
+    CHECK_THROWS_AS(read(file.path()), Error);
+  }
+  CHECK(found > 0);
+}
+
 TEST_CASE("a scorecard file has ranges, categories, missing values and base points") {
   const auto card = std::get<TreeEnsemble>(scorecard(
       "base points,,,,500\nage,-inf,30,,-10\nage,30,,,25\nage,,,,-40\nhome,,,own,15\nhome,,,rent,0\n"));

@@ -50,8 +50,8 @@ int main(int argc, char** argv) try {
     more = test.feasible + test.infeasible < wanted;
     if (++seed % 10'000 != 0 && more) continue;
     std::printf(
-        "before seed %s: %zu problems with a plan, %zu with none, %zu that stopped GLPK, %zu faults\n",
-        std::to_string(seed).c_str(), test.feasible, test.infeasible, test.stopped, faults);
+        "before seed %s: %zu problems with a plan, %zu with none, %zu that GLPK left unproved, %zu faults\n",
+        std::to_string(seed).c_str(), test.feasible, test.infeasible, test.unproved, faults);
     std::fflush(stdout);
   }
   return faults == 0 ? 0 : 1;

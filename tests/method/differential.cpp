@@ -21,6 +21,8 @@ TEST_CASE("each rule and cost, alone, agrees with brute force on every solver") 
 
 TEST_CASE("rules and costs in combination agree with brute force on every solver") {
   support::Differential test;
+  // In these, effects cancel and leave residues in the rows.
+  for (const std::uint64_t seed : {134'793U, 173'271U}) test.run(seed, support::random_traits(seed), {});
   for (std::uint64_t seed = 0; seed < 300; ++seed) {
     test.run(seed, support::random_traits(seed), {.highs = seed % 8 == 0});
   }

@@ -38,7 +38,7 @@ class Differential {
     bool glpk = true;
     std::function<recourse::Problem(const RandomProblem&)> pose;  ///< For another model than its own.
     bool opaque = true;
-    std::optional<std::uint64_t> glpk_nodes;  ///< With a limit, GLPK is spared the extras.
+    std::optional<std::uint64_t> glpk_nodes;  ///< With a limit, GLPK need not prove, and skips the extras.
   };
 
   void run(std::uint64_t seed, Traits traits, const Options& options) {
@@ -86,7 +86,7 @@ class Differential {
   std::vector<std::string> faults;
   std::size_t feasible = 0;
   std::size_t infeasible = 0;
-  std::size_t stopped = 0;  ///< By `glpk_nodes`.
+  std::size_t unproved = 0;  ///< By GLPK, under `glpk_nodes`.
 
  private:
   using Plan = recourse::Plan;
@@ -146,8 +146,8 @@ class Differential {
   void compare_cheapest(const recourse::Exact& exact, const recourse::Request& request) {
     const recourse::Result result = exact(person_, request);
     const double least = valid_.empty() ? recourse::infinity : std::ranges::min(valid_, {}, &Plan::cost).cost;
-    if (request.node_limit && result.message.find("node limit") != std::string::npos) {
-      ++stopped;
+    if (request.node_limit && !result.message.empty()) {
+      ++unproved;
       expect(result.lower_bound.value_or(0) <= least * (1 + 1e-6), "the bound is over ", least);
       expect(!result.plan || recourse::check(exact.problem(), person_, *result.plan, request).valid,
              "invalid");

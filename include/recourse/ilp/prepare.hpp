@@ -57,6 +57,7 @@ class PreparedProgram {
     std::vector<Row> rows;
     for (const ilp::Constraint& constraint : constraints) {
       Row row{merged_terms(constraint.terms), constraint.lower, constraint.upper};
+      drop_residues(row);
       if (infeasible_ || absorb(row)) continue;
       narrow_integers(row, 1, row.lower);
       narrow_integers(row, -1, -row.upper);
@@ -114,6 +115,20 @@ class PreparedProgram {
       noise += rounding * static_cast<double>(std::abs(amount));
     }
   };
+
+  /// Effects that cancel leave coefficients such as 1e-16 beside 1. A solver that scales by them goes wrong,
+  /// and calls feasible programs infeasible, so what they can add counts as noise.
+  void drop_residues(Row& row) const {
+    double largest = 0;
+    for (const ilp::Term& term : row.terms) largest = std::max(largest, std::abs(term.coefficient));
+    std::erase_if(row.terms, [&](const ilp::Term& term) {
+      const ilp::Variable& variable = variables_[term.variable];
+      const double most = std::abs(term.coefficient) * std::max(-variable.lower, variable.upper);
+      if (std::abs(term.coefficient) > 1e-14 * largest || most > 1e-9 * largest) return false;
+      row.noise += most;
+      return true;
+    });
+  }
 
   /// Takes fixed variables out of the row. True if what is left is no row, but a fact or a variable's bounds.
   bool absorb(Row& row) {

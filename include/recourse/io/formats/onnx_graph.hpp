@@ -220,6 +220,7 @@ class GraphReader {
     }
     require_supported(tensor.type);
     unpack(place.attributes.empty() ? raw : external(place), tensor.type, tensor.numbers);
+    require_one_kind(tensor, name);
     double size = 1;
     for (const double each : tensor.shape) size *= each < 0 ? missing : each;
     if (size != static_cast<double>(tensor.size()))
@@ -227,6 +228,11 @@ class GraphReader {
     numbers_ += tensor.size();
     if (numbers_ > max_numbers) fail("the limit is ", max_numbers, " weights");
     return {std::move(name), std::move(tensor)};
+  }
+
+  static void require_one_kind(const Tensor& tensor, const std::string& name) {
+    if (!tensor.numbers.empty() && !tensor.strings.empty())
+      fail(excerpt(name), " holds both names and numbers");
   }
 
   static void require_supported(Element type) {
@@ -265,6 +271,7 @@ class GraphReader {
           in.skip();
       }
     }
+    require_one_kind(value, name);
     node.attributes[name] = std::move(value);
   }
 
