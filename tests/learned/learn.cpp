@@ -112,6 +112,13 @@ TEST_CASE("a seed fixes the generator, whatever the threads") {
   CHECK(bytes_of(learn(checklist().history, options)) != first);
 }
 
+TEST_CASE("augmentation leaves what is inferred as it was") {
+  LearnOptions options{.method = LearnMethod::inferred};
+  const std::string plain = bytes_of(learn(checklist().history, options));
+  options.augmentation = {.copies = 1, .min_frequency = 20};
+  CHECK(bytes_of(learn(checklist().history, options)) == plain);
+}
+
 TEST_CASE("augmentation adds no validation people") {
   LearnOptions options = quick(nearest);
   const Generator plain = learn(checklist().history, options);

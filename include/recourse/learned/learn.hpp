@@ -74,8 +74,6 @@ enum class Fit { network, nearest, covers, hidden_actions, named_actions, interv
 class Fitter {
  public:
   Fitter(History history, const LearnOptions& options) : history_{std::move(history)}, options_{options} {
-    const Augmentation& more = options.augmentation;
-    if (more.copies > 0 || more.min_frequency > 0) history_ = augment(history_, more, options.seed);
     sample_.emplace(history_);
   }
   Fitter(const Fitter&) = delete;
@@ -121,7 +119,11 @@ class Contest {
       : options_{options},
         validation_{std::move(split.test)},
         wanted_{canonical_plans(validation_)},
-        fitter_{std::move(split.training), options} {}
+        plain_{split.training, options} {
+    const Augmentation& more = options.augmentation;
+    if (more.copies > 0 || more.min_frequency > 0)
+      augmented_.emplace(augment(split.training, more, options.seed), options);
+  }
 
   void run() {
     const bool any = options_.method == LearnMethod::automatic;
@@ -149,25 +151,32 @@ class Contest {
     std::ranges::stable_partition(trials_,
                                   [&](const MethodTrial& a) { return a.method == method_of(*best_); });
     const double scale = std::min(1.0, (real(score_.correct) + 1) / (confidence_ + 1));
-    if (way_ != Fit::network || PlanNetwork::work(fitter_.sample(), options_) <= little_work) {
+    if (way_ != Fit::network || PlanNetwork::work(fitter(way_).sample(), options_) <= little_work) {
       if (options_.progress) options_.progress("fitting the best to everyone");
-      Fitter whole{history, options_};
+      Fitter whole{augments(way_) ? augment(history, options_.augmentation, options_.seed) : history,
+                   options_};
       std::optional<Predictor> predictor = whole.fit(way_, History{});
       if (predictor && measure(*predictor, whole.sample().book).first.share() >= score_.low()) {
         return Generator{{history.features, whole.sample().book, trials_, scale, std::move(*predictor)}};
       }
     }
-    return Generator{{history.features, fitter_.sample().book, trials_, scale, std::move(*best_)}};
+    return Generator{{history.features, fitter(way_).sample().book, trials_, scale, std::move(*best_)}};
   }
 
  private:
   static constexpr double little_work = 3e11;  // some seconds
 
+  /// `inferred` weighs each person as evidence, which copies of them would distort.
+  [[nodiscard]] bool augments(Fit way) const {
+    return augmented_ && (way == Fit::network || way == Fit::nearest);
+  }
+  Fitter& fitter(Fit way) { return augments(way) ? *augmented_ : plain_; }
+
   [[nodiscard]] double accuracy() const { return best_ ? score_.share() : 0; }
 
   /// The share of the validation people whose plan is among the training people's.
   [[nodiscard]] double reachable() const {
-    const PlanBook& book = fitter_.sample().book;
+    const PlanBook& book = plain_.sample().book;
     std::set<std::string> known;
     for (const Parts& plan : book.plans) known.insert(book.spell(plan));
     const auto count =
@@ -175,8 +184,8 @@ class Contest {
     return static_cast<double>(count) / real(wanted_.size());
   }
 
-  [[nodiscard]] bool network_may_pay() const {
-    const double work = PlanNetwork::work(fitter_.sample(), options_);
+  [[nodiscard]] bool network_may_pay() {
+    const double work = PlanNetwork::work(fitter(Fit::network).sample(), options_);
     return std::isfinite(work) && accuracy() < (work <= little_work ? 0.99 : 0.95) * reachable();
   }
 
@@ -194,9 +203,9 @@ class Contest {
   /// Returns its accuracy. Of equals, the first stays.
   double enter(Fit way, std::string_view name) {
     if (options_.progress) options_.progress(text("trying ", name));
-    std::optional<Predictor> predictor = fitter_.fit(way, validation_);
+    std::optional<Predictor> predictor = fitter(way).fit(way, validation_);
     if (!predictor) return 0;
-    const auto [score, confidence] = measure(*predictor, fitter_.sample().book);
+    const auto [score, confidence] = measure(*predictor, fitter(way).sample().book);
     if (options_.progress) options_.progress(text(name, ": ", score.correct, " of ", score.people, " right"));
     if (trials_.empty() || trials_.back().method != method_of(*predictor))
       trials_.push_back({method_of(*predictor), score});
@@ -213,7 +222,8 @@ class Contest {
   const LearnOptions& options_;
   History validation_;
   std::vector<std::string> wanted_;
-  Fitter fitter_;
+  Fitter plain_;
+  std::optional<Fitter> augmented_;
   std::vector<MethodTrial> trials_;
   std::optional<Predictor> best_;
   Fit way_ = Fit::covers;

@@ -96,7 +96,7 @@ struct LearnOptions {
   std::uint64_t seed = 0;
   /// The share of people held out to choose by. Unset, it is 0.2 of a small history and 0.1 of a large one.
   std::optional<double> validation_share;
-  Augmentation augmentation;  ///< Applied after the validation people are set aside.
+  Augmentation augmentation;  ///< For `network` and `nearest`, after the validation people are set aside.
   NetworkOptions network;
   std::size_t neighbours = 5;
   int threads = 1;  ///< For a network; 0 is one per processor. It changes no result.

@@ -113,8 +113,8 @@ class DualSimplex {
       return;
     }
     nonbasic_cost_ += by * lp.cost()[variable];
-    const double* const cells = sheet.cells.data() + variable;
-    for (std::size_t i = 0; i < lp.m(); ++i) nonbasic_[i] += by * cells[i * n];
+    const double* const cells = sheet.cells.data();  // null with no rows, so not offset here
+    for (std::size_t i = 0; i < lp.m(); ++i) nonbasic_[i] += by * cells[i * n + variable];
   }
 
   void gather_nonbasic(Relaxation& lp, const Sheet& sheet) {
