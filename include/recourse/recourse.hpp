@@ -1,12 +1,9 @@
 #pragma once
 
-// Plans, checks and audits for a model that you already have. What trains a model is in training.hpp, which
-// takes far longer to compile. The back ends (ilp/glpk.hpp, ilp/highs.hpp) and the file readers (io/) are
+// Plans and checks for a model that you already have. What trains a model is in training.hpp, which
+// takes far longer to compile. Audits (audit/), the back ends (ilp/) and the file readers (io/) are
 // included by choice.
 
-#include "recourse/audit/audit.hpp"
-#include "recourse/audit/compare.hpp"
-#include "recourse/audit/reasons.hpp"
 #include "recourse/core/batch.hpp"
 #include "recourse/core/check.hpp"
 #include "recourse/ilp/lp_format.hpp"
