@@ -26,6 +26,7 @@ install(FILES
   DESTINATION "${package_dir}")
 
 if(PROJECT_IS_TOP_LEVEL)
+  set(CMAKE_SKIP_INSTALL_ALL_DEPENDENCY ON)  # Or cpack would build every test and benchmark.
   install(FILES "${PROJECT_SOURCE_DIR}/README.md" DESTINATION "${CMAKE_INSTALL_DOCDIR}")
   install(DIRECTORY "${PROJECT_SOURCE_DIR}/docs" "${PROJECT_SOURCE_DIR}/examples/sample"
           DESTINATION "${CMAKE_INSTALL_DOCDIR}")

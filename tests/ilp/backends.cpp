@@ -100,6 +100,13 @@ TEMPLATE_LIST_TEST_CASE("the residues of rounding in a row change no answer", ""
   }
 }
 
+TEMPLATE_LIST_TEST_CASE("a small term beside a big M is no residue", "", Backends) {
+  for (const double big : {1e9, 1e15, 1e18}) {
+    const Program program{{{"x", 0, 1000, 1, true}, {"b", 0, 1, 50, true}}, {{"", {{0, 1}, {1, big}}, 5}}};
+    CHECK(TestType{}.solve(program).bound == Approx(5));
+  }
+}
+
 TEMPLATE_LIST_TEST_CASE("a back end under a node limit gives a true bound", "", Backends) {
   int stopped = 0;
   for (std::uint64_t seed = 0; seed < 25; ++seed) {

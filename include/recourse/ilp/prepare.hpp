@@ -117,14 +117,15 @@ class PreparedProgram {
   };
 
   /// Effects that cancel leave coefficients such as 1e-16 beside 1. A solver that scales by them goes wrong,
-  /// and calls feasible programs infeasible, so what they can add counts as noise.
+  /// and calls feasible programs infeasible, so what they can add counts as noise. A real term beside a big M
+  /// is kept, since it can add more than a solver's tolerance.
   void drop_residues(Row& row) const {
     double largest = 0;
     for (const ilp::Term& term : row.terms) largest = std::max(largest, std::abs(term.coefficient));
     std::erase_if(row.terms, [&](const ilp::Term& term) {
       const ilp::Variable& variable = variables_[term.variable];
       const double most = std::abs(term.coefficient) * std::max(-variable.lower, variable.upper);
-      if (std::abs(term.coefficient) > 1e-14 * largest || most > 1e-9 * largest) return false;
+      if (std::abs(term.coefficient) > 1e-14 * largest || most > std::min(1e-9 * largest, 1e-7)) return false;
       row.noise += most;
       return true;
     });

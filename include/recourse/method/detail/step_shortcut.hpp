@@ -18,7 +18,7 @@ namespace recourse::detail {
 
 /// The everyday feature-level problem: a linear model, a handful of numbers adjusted at a price per unit, and
 /// a few linear rules. It keeps bounds, linear rules and one limit on changes, and so relaxes the rest.
-/// With too many numbers for that and no linear rule, it is a knapsack.
+/// With too many numbers for that and neither kind of rule, it is a knapsack.
 class StepShortcut {
  public:
   /// Nothing, if the problem is of another kind or too large.
@@ -146,7 +146,7 @@ class StepShortcut {
   }
 
   bool fill(std::vector<Item>& items, const Rows& rows) const {
-    if (rows.size() > 1) return false;
+    if (rows.size() > 1 || !spec_->change_sets.empty()) return false;
     items.reserve(columns_.size());
     for (const Column& column : columns_) items.push_back({step_cost(column), step_weight(column, rows[0])});
     const auto sound = [](const Item& item) { return item.gain > 0 && std::isfinite(item.gain + item.cost); };
