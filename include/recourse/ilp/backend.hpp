@@ -3,8 +3,11 @@
 #include <chrono>
 #include <concepts>
 #include <cstdint>
+#include <functional>
+#include <memory>
 #include <optional>
 #include <stop_token>
+#include <utility>
 #include <vector>
 
 #include "recourse/core/number.hpp"
@@ -44,3 +47,18 @@ concept Backend = requires(const T& backend, const Program& program, const Limit
 };
 
 }  // namespace recourse::ilp
+
+namespace recourse::detail {
+
+struct AnyBackend {
+  template <ilp::Backend Backend>
+  static AnyBackend of(Backend backend) {
+    return {
+        [held = std::make_shared<const Backend>(std::move(backend))](
+            const ilp::Program& program, const ilp::Limits& limits) { return held->solve(program, limits); }};
+  }
+
+  std::function<ilp::Answer(const ilp::Program&, const ilp::Limits&)> solve;
+};
+
+}  // namespace recourse::detail

@@ -12,7 +12,7 @@
 #include <vector>
 
 #include "recourse/core/budget.hpp"
-#include "recourse/ilp/backend.hpp"
+#include "recourse/ilp/program.hpp"
 #include "recourse/solver/count_program.hpp"
 
 namespace recourse::detail {
@@ -28,11 +28,12 @@ using Extension = std::function<void(Formulation&)>;
 /// own bounds as big-M.
 class Formulation {
  public:
-  /// The names, one per column and one per row, are optional.
-  explicit Formulation(const CountProgram& counts, const Extension& extension = {},
-                       const std::vector<std::string>& column_names = {},
-                       const std::vector<std::string>& row_names = {})
+  /// The names, one per column and one per row, are optional. If the budget ends, the program is unfinished.
+  Formulation(const CountProgram& counts, Budget& budget, const Extension& extension = {},
+              const std::vector<std::string>& column_names = {},
+              const std::vector<std::string>& row_names = {})
       : counts_{counts},
+        budget_{budget},
         variables_(counts.columns.size()),
         in_use_(counts.columns.size()),
         stair_variables_(counts.columns.size()) {
@@ -43,12 +44,15 @@ class Formulation {
       columns_.push_back(j);
     }
     for (const std::uint32_t j : columns_) add_stairs(j);
-    for (std::size_t r = 0; r < counts.rows.size(); ++r) {
+    for (std::size_t r = 0; r < counts.rows.size() && in_time(); ++r) {
       add_row(counts.rows[r], r < row_names.size() ? row_names[r] : "");
     }
     add_quotas();
-    if (extension) extension(*this);
+    if (extension && in_time()) extension(*this);
   }
+
+  /// A long extension asks this as it goes, and stops if not.
+  bool in_time() { return budget_.alive(); }
 
   std::size_t add(ilp::Variable variable) {
     program_.variables.push_back(std::move(variable));
@@ -74,7 +78,10 @@ class Formulation {
 
   [[nodiscard]] const ilp::Program& program() const { return program_; }
 
-  /// The program with what `solve_with` and its callers otherwise see to: of the `peaked` columns only the
+  /// Hands the program over; `decode` still works.
+  [[nodiscard]] ilp::Program release() { return std::move(program_); }
+
+  /// The program with what `solve_counts` and its callers otherwise see to: of the `peaked` columns only the
   /// dearest counts, and the cap on cost is a row.
   [[nodiscard]] ilp::Program standalone(std::span<const std::uint32_t> peaked) const {
     ilp::Program out = program_;
@@ -184,6 +191,7 @@ class Formulation {
   }
 
   const CountProgram& counts_;
+  Budget& budget_;
   ilp::Program program_;
   std::vector<std::uint32_t> columns_;  ///< Those in use, which are the first variables.
   std::vector<std::optional<std::size_t>> variables_;
@@ -191,60 +199,5 @@ class Formulation {
   std::vector<std::pair<std::size_t, std::size_t>>
       stair_variables_;  ///< By column, the first and one past the last.
 };
-
-template <ilp::Backend Backend>
-void solve_as_given(const Backend& backend, const CountProgram& counts, const Extension& extension,
-                    Budget& budget, Solution& out) {
-  out.clear();
-  if (!budget.alive()) return;
-  const Formulation formulation{counts, extension};
-  const ilp::Answer answer =
-      backend.solve(formulation.program(), {budget.time_left(), budget.nodes_left(), budget.token()});
-  const bool settled = answer.outcome == ilp::Outcome::optimal || answer.outcome == ilp::Outcome::infeasible;
-  if (budget.spend(answer.nodes) && answer.outcome == ilp::Outcome::stopped) {
-    budget.halt(budget.nodes_left().value_or(2) <= 1 || !budget.time_left() ? Budget::Stop::nodes
-                                                                            : Budget::Stop::time);
-  }
-  if (answer.values) formulation.decode(*answer.values, out);
-  out.bound = std::min(answer.bound, out.cost);
-  // Within its tolerance a solver can dodge a stair or a fixed cost, so the true cost must meet the bound.
-  out.proved = settled && (!out.found() || out.cost - out.bound <= 1e-6 * std::abs(out.cost));
-  if (out.cost > counts.cap * (1 + sum_tolerance)) {
-    out.picks.clear();
-    out.cost = infinity;
-    out.proved = out.proved || out.bound > counts.cap * (1 + 1e-6);
-  }
-}
-
-/// Solves on a back end. A huge bound makes a useless big-M, so long columns are first cut short; the cost of
-/// a solution then says how long each can usefully be.
-template <ilp::Backend Backend>
-void solve_with(const Backend& backend, const CountProgram& counts, const Extension& extension,
-                Budget& budget, Solution& out) {
-  double longest = 1e5;
-  const auto too_long = [&](const CountProgram::Column& column) { return column.upper > longest; };
-  if (std::ranges::none_of(counts.columns, too_long))
-    return solve_as_given(backend, counts, extension, budget, out);
-  const bool rising =
-      std::ranges::none_of(counts.columns, [](const auto& column) { return column.cost < 0; });
-  Solution best;
-  for (CountProgram cut = counts;; longest *= 10) {
-    const auto useful = [&](std::size_t j) {
-      return rising ? counts.affordable(j, std::min(counts.cap, best.cost) * (1 + 1e-9))
-                    : counts.columns[j].upper;
-    };
-    for (std::size_t j = 0; j < cut.columns.size(); ++j) cut.columns[j].upper = std::min(useful(j), longest);
-    solve_as_given(backend, cut, extension, budget, out);
-    if (out.cost < best.cost) best = out;
-    bool whole = true;
-    for (std::size_t j = 0; j < cut.columns.size(); ++j) whole = whole && useful(j) <= longest;
-    if (rising && best.cost == 0) whole = true;
-    if (!whole && !budget.stopped()) continue;
-    best.proved = whole && out.proved && (out.found() || !best.found());
-    best.bound = whole ? std::min(out.bound, best.cost) : -infinity;
-    out = best;
-    return;
-  }
-}
 
 }  // namespace recourse::detail

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <memory>
 #include <utility>
 
@@ -8,20 +7,6 @@
 #include "recourse/ilp/backend.hpp"
 
 namespace recourse {
-namespace detail {
-
-struct AnyBackend {
-  template <ilp::Backend Backend>
-  static AnyBackend of(Backend backend) {
-    return {
-        [held = std::make_shared<const Backend>(std::move(backend))](
-            const ilp::Program& program, const ilp::Limits& limits) { return held->solve(program, limits); }};
-  }
-
-  std::function<ilp::Answer(const ilp::Program&, const ilp::Limits&)> solve;
-};
-
-}  // namespace detail
 
 /// The native solvers first, then this back end for any program that they find hard.
 template <ilp::Backend Backend>

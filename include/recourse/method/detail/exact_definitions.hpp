@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "recourse/core/detail/pool.hpp"
+#include "recourse/ilp/solve_counts.hpp"
 #include "recourse/method/detail/alternatives.hpp"
 #include "recourse/method/detail/diagnosis.hpp"
 #include "recourse/method/detail/export.hpp"
@@ -36,10 +37,10 @@ struct Exact::State {
 RECOURSE_SEPARABLE void Exact::prepare(bool native, detail::AnyBackend backend) {
   detail::Engine engine{native};
   if (backend.solve) {
-    engine.backend = [held = std::move(backend)](const detail::CountProgram& program,
-                                                 const detail::Extension& extension, detail::Budget& budget,
-                                                 detail::Solution& out) {
-      detail::solve_with(held, program, extension, budget, out);
+    engine.backend = [held = std::make_shared<detail::Dispatcher>(std::move(backend))](
+                         const detail::CountProgram& program, const detail::Extension& extension,
+                         detail::Budget& budget, detail::Solution& out) {
+      detail::solve_counts(*held, program, extension, budget, out);
     };
   }
   state_ = std::make_shared<State>(problem_, std::move(engine));
@@ -74,7 +75,9 @@ RECOURSE_SEPARABLE Result Exact::answer(Values person, const Request& request, b
   try {
     search->checker.load(person);
   } catch (const Error& error) {
-    return {.status = Status::invalid_input, .message = error.what()};
+    result.status = Status::invalid_input;
+    result.message = error.what();
+    return result;
   }
   result.probability_before = state_->prepared.spec.probability(search->checker.score_before());
   if (search->checker.approved()) {

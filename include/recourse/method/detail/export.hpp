@@ -67,7 +67,7 @@ inline ilp::Program export_program(Prover& search, const Terms& terms) {
   }
   rows.reserve(layout.lines.size());
   for (const Line& line : layout.lines) rows.push_back(name_of(search.spec, line));
-  return Formulation{counts, search.extension(search.spec.goal), columns, rows}.standalone(peaked);
+  return Formulation{counts, budget, search.extension(search.spec.goal), columns, rows}.standalone(peaked);
 }
 
 }  // namespace recourse::detail
