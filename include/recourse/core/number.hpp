@@ -22,6 +22,7 @@ inline double logit(double probability) { return std::log(probability / (1 - pro
 /// A value further than rounding error from a short decimal is left as it is.
 inline double tidy(double value, double scale) {
   const double size = std::abs(value);
+  if (size < 1e9 && value == std::rint(value)) return value + 0.0;
   const double unit = size < 1e3 ? 1e9 : 1e6;
   const double rounded = std::rint(value * unit) / unit + 0.0;  // adding zero turns -0 into 0
   return size < 1e9 && std::abs(rounded - value) <= 1e-14 * (size + scale) ? rounded : value;

@@ -102,8 +102,7 @@ class BranchAndBound {
   void explore_under_caps() {
     if (!budget_->spend() || !bounder_.evaluate(nodes_[0], sheets_[0], limit_, *budget_)) return;
     round_off(nodes_[0]);
-    while (nodes_.size() < 3) deepen();
-    core_cap_ = -infinity;
+    if (nodes_.size() == 1) deepen();
     const double grain = program_->cost_grain;
     const double root_bound = out_->bound = nodes_[0].bound;
     double gap = root_bound == 0 ? least_cost_ : 0.005 * std::abs(root_bound);
@@ -112,11 +111,10 @@ class BranchAndBound {
       const std::uint64_t start = budget_->spent();
       cap_ = std::max(root_bound + gap, out_->bound + 0.999 * grain);
       if (grain > 0) cap_ = (std::floor(cap_ / grain) + 0.001) * grain;
-      if (cap_ > core_cap_) make_core(cap_ + 3 * (cap_ - root_bound));
-      capped_ = core_capped_;
       set_limit();
-      nodes_[2] = nodes_[1];
-      explore(2);
+      capped_ = bounder_.excerpt(nodes_[0], sheets_[0], limit_, nodes_[1], sheets_[1]);
+      nodes_[1].sheet = 1;
+      explore(1);
       if (budget_->stopped() || !capped_ || worth_ <= cap_) return;
       out_->bound = cap_ + 0.998 * grain;
       // Each pass should cost a few times the last, so that all but the final one add little.
@@ -124,16 +122,6 @@ class BranchAndBound {
       gap = (cap_ - root_bound) * (spent > 2 * earlier + 8 ? 1.5 : 2.5);
       earlier = spent;
     }
-  }
-
-  /// The root without the columns that this cap rules out, at depth 1. The next few passes start from it, so
-  /// none of them sweeps over all the columns.
-  void make_core(double cap) {
-    Node& core = nodes_[1] = nodes_[0];
-    const bool root_was_last = std::exchange(core_cap_, cap) == -infinity;
-    if (!root_was_last) bounder_.reprice(core, sheets_[0]);
-    core_capped_ = bounder_.narrow(core, sheets_[0], std::min(worth_, cap));
-    if (bounder_.compact(core, sheets_[0], sheets_[1])) core.sheet = 1;
   }
 
   /// Searches the node at depth `base`, or until the budget has spent `until`. Each node on the stack below
@@ -289,8 +277,6 @@ class BranchAndBound {
   double least_cost_ = 0;   ///< The smallest cost that is not zero: the scale of tolerances near zero.
   std::uint64_t dive_at_ = never;
   double cap_ = infinity;
-  double core_cap_ = -infinity;
-  bool core_capped_ = false;
   double worth_ = infinity;
   double limit_ = infinity;
   std::uint64_t stuck_at_ = 0;

@@ -79,13 +79,20 @@ struct CountProgram {
     std::optional<std::uint32_t> unless;
   };
 
+  /// The columns from `first` up to `end`.
+  struct Run {
+    std::size_t first = 0;
+    std::size_t end = 0;
+  };
+
   std::vector<Column> columns;
   std::vector<Stairs> stairs;                         ///< By column.
   std::vector<std::vector<std::uint32_t>> quotas_of;  ///< By column.
   std::vector<Row> rows;
   std::vector<std::size_t> quotas;
-  double cap = infinity;  ///< Dearer solutions do not count.
-  double cost_grain = 0;  ///< Every solution costs a multiple of this; 0 if not known.
+  std::vector<Run> quota_runs;  ///< By quota, its members if they are neighbours; else empty.
+  double cap = infinity;        ///< Dearer solutions do not count.
+  double cost_grain = 0;        ///< Every solution costs a multiple of this; 0 if not known.
 
   std::uint32_t add_column(const Column& column) {
     columns.push_back(column);
@@ -103,6 +110,9 @@ struct CountProgram {
     for (const std::uint32_t member : members)
       quotas_of[member].push_back(static_cast<std::uint32_t>(quotas.size()));
     quotas.push_back(allowed);
+    const auto apart = [](std::uint32_t a, std::uint32_t b) { return b != a + 1; };
+    const bool run = !members.empty() && std::ranges::adjacent_find(members, apart) == members.end();
+    quota_runs.push_back(run ? Run{members.front(), members.back() + std::size_t{1}} : Run{});
     return quotas.size() - 1;
   }
 

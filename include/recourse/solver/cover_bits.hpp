@@ -135,6 +135,7 @@ class BitSearch {
         const std::uint64_t* const d = table + 2 * (subset >> 24U & 255U) + 1536;
         low &= a[0] & b[0] & c[0] & d[0];
         high &= a[1] & b[1] & c[1] & d[1];
+        if (SetWords == 2 && quad == 1 && (low | high) == 0) return tables_.sets;
       }
       // An empty word has 64 trailing zeros, so no branch need guess where the bit is.
       const std::size_t rank = 64 * w + lowest(low) + lowest(low) / 64 * lowest(high);

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "recourse/solver/count_program.hpp"
+#include "recourse/solver/quota_screen.hpp"
 #include "recourse/solver/simplex.hpp"
 #include "recourse/solver/stairs.hpp"
 
@@ -20,6 +21,7 @@ struct Node {
   Relaxation lp;
   std::size_t sheet = 0;  ///< The depth of the node that owns its sheet.
   double bound = -infinity;
+  double lagrangian = -infinity;      ///< The bound that its own duals give.
   std::vector<std::uint32_t> curved;  ///< Columns with stairs, which the relaxation prices by their chord.
   bool stale = false;                 ///< Some chord no longer spans its box.
 };
@@ -36,6 +38,7 @@ class Bounder {
 
   void start(const CountProgram& program) {
     program_ = &program;
+    screen_.start(program);
     used_.resize(program.quotas.size());
     load_.resize(program.quotas.size());
   }
@@ -61,13 +64,10 @@ class Bounder {
     return true;
   }
 
-  /// Makes a node that was evaluated earlier the last one.
-  void reprice(Node& node, const Sheet& sheet) { set_bound(node, sheet); }
-
   /// Drops counts that would lift the Lagrangian above `limit`. True if it dropped any.
   bool narrow(Node& node, const Sheet& sheet, double limit) {
     Relaxation& lp = node.lp;
-    const double gap = std::max(limit - lagrangian_, 0.0);
+    const double gap = std::max(limit - node.lagrangian, 0.0);
     bool narrowed = false;
     saved_.clear();
     for (const std::uint32_t j : node.curved) {
@@ -114,12 +114,37 @@ class Bounder {
     for (const std::size_t j : lp.basis) {
       if (j < lp.n()) lp.side()[j] = 0;
     }
-    lp.keep(kept_, from, to);
-    std::erase_if(node.curved, [&](std::uint32_t j) { return !std::ranges::binary_search(kept_, j); });
-    for (std::uint32_t& j : node.curved)
-      j = static_cast<std::uint32_t>(std::ranges::lower_bound(kept_, j) - kept_.begin());
+    lp.keep(lp, kept_, from, to);
+    renumber(node.curved);
     list_support(node, to);
     return true;
+  }
+
+  /// Makes `core` a narrowed and compact copy of an evaluated node, in one sweep over its columns. True if
+  /// it dropped any count.
+  bool excerpt(Node& node, const Sheet& from, double limit, Node& core, Sheet& to) {
+    Relaxation& lp = node.lp;
+    const double gap = std::max(limit - node.lagrangian, 0.0);
+    const double* const low = lp.low();
+    const double* const reduced = lp.reduced();
+    kept_ = node.curved;
+    for (const std::size_t j : lp.basis) {
+      if (j < lp.n()) kept_.push_back(static_cast<std::uint32_t>(j));
+    }
+    std::ranges::sort(kept_);
+    const auto always = static_cast<std::ptrdiff_t>(kept_.size());
+    sweep(
+        lp.n(), [=](std::size_t j) { return (low[j] == 0 ? reduced[j] : 0) <= gap; },
+        [&](std::size_t j) { kept_.push_back(static_cast<std::uint32_t>(j)); });
+    std::ranges::inplace_merge(kept_, kept_.begin() + always);
+    kept_.erase(std::unique(kept_.begin(), kept_.end()), kept_.end());
+    core.lp.keep(lp, kept_, from, to);
+    core.bound = node.bound;
+    core.lagrangian = node.lagrangian;
+    core.stale = node.stale;
+    core.curved = node.curved;
+    renumber(core.curved);
+    return narrow(core, to, limit) || kept_.size() < lp.n();
   }
 
   [[nodiscard]] Staircase staircase(Node& node, const Sheet& sheet, std::size_t j) const {
@@ -133,6 +158,13 @@ class Bounder {
   [[nodiscard]] std::optional<std::uint32_t> open_switch() const { return open_switch_; }
 
  private:
+  /// Turns columns into their places among those that were kept.
+  void renumber(std::vector<std::uint32_t>& columns) const {
+    std::erase_if(columns, [&](std::uint32_t j) { return !std::ranges::binary_search(kept_, j); });
+    for (std::uint32_t& j : columns)
+      j = static_cast<std::uint32_t>(std::ranges::lower_bound(kept_, j) - kept_.begin());
+  }
+
   /// Counts the columns that are surely in use, and shuts the rest out of any quota that these fill.
   bool enforce_quotas(Node& node, const Sheet& sheet) {
     if (used_.empty()) return true;
@@ -152,7 +184,7 @@ class Bounder {
         if (used_[q] == program_->quotas[q]) lp.narrow(j, 0, 0);
       }
     }
-    return true;
+    return screen_.narrow(lp, sheet, used_);
   }
 
   void draw_chords(Node& node, const Sheet& sheet) const {
@@ -176,7 +208,7 @@ class Bounder {
   }
 
   static double* new_row(const Node& node, Sheet& sheet) {
-    sheet.cells.resize((node.lp.m() + 1) * node.lp.n());
+    sheet.cells.resize(std::max(sheet.cells.size(), (node.lp.m() + 1) * node.lp.n()));
     return sheet.cells.data() + node.lp.m() * node.lp.n();
   }
 
@@ -184,11 +216,11 @@ class Bounder {
     const CountProgram::Row& row = program_->rows[r];
     const std::size_t n = node.lp.n();
     double* const cells = new_row(node, sheet);
+    for (std::size_t j = 0; j < n; ++j) cells[j] = row.weights[sheet.ids[j]];
     double largest = 0;
-    for (std::size_t j = 0; j < n; ++j) {
-      cells[j] = row.weights[sheet.ids[j]];
-      largest = std::max(largest, std::abs(cells[j]));
-    }
+    sweep(
+        n, [&](std::size_t j) { return std::abs(cells[j]) > largest; },
+        [&](std::size_t j) { largest = std::abs(cells[j]); });
     const double scale = largest > 0 ? 1 / largest : 1e12;  // An empty row is broken by any margin.
     for (std::size_t j = 0; j < n; ++j) cells[j] *= scale;
     node.lp.add_row(sheet, {row.range.min * scale, row.range.max * scale}, r);
@@ -254,13 +286,13 @@ class Bounder {
     const auto term = [&](std::size_t j) { return std::min(reduced[j] * low[j], reduced[j] * high[j]); };
     sweep(lp.n(), [&](std::size_t j) { return term(j) != 0; }, [&](std::size_t j) { total += term(j); });
     for (std::size_t k = 0; k < saved_.size(); ++k) lp.reduced()[node.curved[k]] = saved_[k];
-    lagrangian_ = total;
+    node.lagrangian = total;
     node.bound = std::max(node.bound, total);
   }
 
   const CountProgram* program_ = nullptr;
   DualSimplex simplex_;
-  double lagrangian_ = 0;
+  QuotaScreen screen_;
   std::vector<Entry> support_;
   std::optional<std::uint32_t> open_switch_;
   std::vector<std::size_t> used_;  ///< By quota.

@@ -59,10 +59,13 @@ class Relaxation {
 
   /// Makes every row's sum basic, and puts every column at its cheaper end.
   void reset() {
+    std::copy_n(cost(), n_, reduced());
     for (std::size_t j = 0; j < n_; ++j) {
-      reduced()[j] = cost()[j];
-      x()[j] = cost()[j] < 0 ? high()[j] : low()[j];
-      side()[j] = low()[j] == high()[j] ? 0 : std::copysign(1.0, cost()[j] + 0.0);
+      const double min = low()[j];
+      const double max = high()[j];
+      const double price = cost()[j];
+      x()[j] = price < 0 ? max : min;
+      side()[j] = min == max ? 0 : (price < 0 ? -1 : 1);
     }
     std::ranges::fill(inverse_, 0);
     for (std::size_t i = 0; i < m(); ++i) {
@@ -96,13 +99,22 @@ class Relaxation {
     basis.push_back(n_ + last);
   }
 
-  /// Keeps the listed columns, which rise and hold every basic one and every one that is not zero. `to` may
-  /// be `from`.
-  void keep(std::span<const std::uint32_t> kept, const Sheet& from, Sheet& to) {
+  /// Becomes `whole` with only the listed columns, which rise and hold every basic one and every one that is
+  /// not zero. `whole` may be this, and `to` may be `from`.
+  void keep(const Relaxation& whole, std::span<const std::uint32_t> kept, const Sheet& from, Sheet& to) {
     const std::size_t count = kept.size();
     const auto gather = [&](const auto* source, auto* target) {
       for (std::size_t k = 0; k < count; ++k) target[k] = source[kept[k]];
     };
+    const std::size_t width = whole.n_;
+    if (&whole != this) {
+      rows = whole.rows;
+      basis = whole.basis;
+      pivots = whole.pivots;
+      stride_ = whole.stride_;
+      inverse_ = whole.inverse_;
+      fields_.resize(field_count * count);
+    }
     if (&to != &from) {
       to.ids.resize(count);
       to.cells.resize(m() * count);
@@ -110,10 +122,11 @@ class Relaxation {
     for (std::size_t i = 0; i < m(); ++i) gather(from.row(i), to.cells.data() + i * count);
     gather(from.ids.data(), to.ids.data());
     to.ids.resize(count);
-    for (std::size_t f = 0; f < field_count; ++f) gather(field(f), fields_.data() + f * count);
+    for (std::size_t f = 0; f < field_count; ++f)
+      gather(whole.fields_.data() + f * width, fields_.data() + f * count);
     for (std::size_t& variable : basis) {
-      variable = variable >= n_
-                     ? variable - n_ + count
+      variable = variable >= width
+                     ? variable - width + count
                      : static_cast<std::size_t>(std::ranges::lower_bound(kept, variable) - kept.begin());
     }
     n_ = count;

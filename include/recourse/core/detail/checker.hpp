@@ -64,7 +64,10 @@ class Checker {
     apply(plan);
     check_actions(terms, plan);
     check_adjustments(terms, plan);
-    for (const std::size_t feature : terms.watched) check_feature(terms.features[feature], feature);
+    const Values moved = own();
+    for (const std::size_t f : terms.watched) {
+      if (differs(f, after_[f]) || differs(f, moved[f])) check_feature(terms.features[f], f);
+    }
     check_joint_rules(terms);
     score_after_ = missing;
     return valid_;
@@ -105,8 +108,9 @@ class Checker {
   /// The values with the plan's own moves made, before anything follows them.
   [[nodiscard]] Values own() const { return spec_->links.all().empty() ? after_ : own_; }
 
+  /// With no branch, which would be mispredicted at every change.
   [[nodiscard]] bool differs(std::size_t f, double value) const {
-    return value != before_[f] && !is_missing(value);
+    return static_cast<bool>(static_cast<int>(value != before_[f]) & static_cast<int>(!is_missing(value)));
   }
 
   void apply(const Plan& plan) {
@@ -121,6 +125,10 @@ class Checker {
       if (feature(f).type == Type::binary && adjustment.to == 0) lowered_.push_back(f);
     }
     bool sums = false;
+    for (const TakenAction& taken : plan.actions) {  // In a large catalog these are cache misses.
+      const std::vector<Term>& adds = spec_->bound.actions[taken.action].adds;
+      for (std::size_t k = 0; k < adds.size(); k += 4) __builtin_prefetch(&adds[k]);
+    }
     for (const TakenAction& taken : plan.actions) sums |= add_and_revoke(taken);
     for (const TakenAction& taken : plan.actions) sums |= set_and_grant(taken, plan);
     for (const std::size_t f : lowered_) {
@@ -247,7 +255,6 @@ class Checker {
   }
 
   void check_feature(const FeatureTerms& terms, std::size_t f) {
-    if (!differs(f, after_[f]) && !differs(f, own()[f])) return;
     const auto direction = [&] { return direction_label(feature(f), terms.direction); };
     if (is_missing(before_[f])) return require(terms.direction != Direction::none, direction);
     const Range bounds = terms.bounds.including(before_[f]);
@@ -298,11 +305,11 @@ class Checker {
     const std::size_t size = spec_->schema.size();
     changes_.resize(size + 1);
     std::size_t count = 0;
-    for (std::size_t f = 0; f < size;
-         ++f) {  // Without a branch, which would be mispredicted at every change.
-      changes_[count] = {f, before_[f], after_[f]};
-      count += static_cast<std::size_t>(after_[f] != before_[f]) &
-               static_cast<std::size_t>(!is_missing(after_[f]));
+    for (std::size_t f = 0; f < size; ++f) {
+      const Change change{f, before_[f], after_[f]};
+      const bool changed = differs(f, change.to);
+      changes_[count] = change;
+      count += changed ? 1U : 0U;
     }
     plan.changes.assign(changes_.data(), changes_.data() + count);
   }

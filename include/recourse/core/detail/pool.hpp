@@ -50,7 +50,7 @@ class Pool {
   template <class... Arguments>
     requires std::constructible_from<Item, const Arguments&...>
   Loan borrow(const Arguments&... arguments) {
-    const std::size_t home = std::hash<std::thread::id>{}(std::this_thread::get_id());
+    thread_local const std::size_t home = std::hash<std::thread::id>{}(std::this_thread::get_id());
     std::unique_ptr<Item> item;
     for (std::size_t k = 0; k < slots_.size() && !item; ++k) {
       if (slot(home + k).load(std::memory_order_relaxed) == nullptr) continue;

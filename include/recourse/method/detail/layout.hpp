@@ -283,7 +283,6 @@ class Layout {
       step_rows[f] = add_row({}, {0, 0});
       std::vector<std::uint32_t> outcomes;
       outcomes.reserve(spec_.schema[f].levels.size());
-      outcomes.reserve(spec_.schema[f].levels.size());
       for (std::size_t l = 0; l < spec_.schema[f].levels.size(); ++l) {
         outcomes.push_back(add_column({Move::Kind::outcome, f, 1, l}));
       }

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "recourse/method/detail/tree_cells.hpp"
@@ -30,10 +31,10 @@ class TreeHarvest {
     space.boxes.clear();
     space.masks.clear();
     space.order.clear();
+    descend_all();
     for (std::uint32_t tree = 0; tree < index_.roots.size(); ++tree) {
-      const auto [root, output] = index_.roots[tree];
-      const auto [sum, weight] = demand_.outputs[output];
-      const std::uint32_t node = descend(root);
+      const auto [sum, weight] = demand_.outputs[index_.roots[tree].output];
+      const std::uint32_t node = descend(starts_[tree]);
       if (index_.nodes[node].slot == TreeIndex::leaf) {
         space.constants[sum] += weight * index_.nodes[node].number;
         continue;
@@ -111,6 +112,29 @@ class TreeHarvest {
         at = node.left + (index_.goes_left(at, span.min) ? 0 : 1);
       } else {
         return at;
+      }
+    }
+  }
+
+  /// Does most of `descend` for every root, a level at a time: with no branch, the trees' loads overlap.
+  void descend_all() {
+    starts_.clear();
+    moving_.clear();
+    for (const TreeIndex::Root& root : index_.roots) {
+      moving_.push_back(static_cast<std::uint32_t>(starts_.size()));
+      starts_.push_back(root.node);
+    }
+    for (std::size_t count = moving_.size(), kept = 0; count > 0; count = std::exchange(kept, 0)) {
+      for (std::size_t k = 0; k < count; ++k) {
+        const std::uint32_t tree = moving_[k];
+        const TreeIndex::Node& node = index_.nodes[starts_[tree]];
+        const auto split = static_cast<std::uint32_t>(node.slot != TreeIndex::leaf);
+        const Range span = spans_[node.slot * split];
+        const auto right = static_cast<std::uint32_t>(span.min > node.number);
+        const std::uint32_t decided = split & (right | static_cast<std::uint32_t>(span.max <= node.number));
+        starts_[tree] += decided * (node.left + right - starts_[tree]);
+        moving_[kept] = tree;
+        kept += decided;
       }
     }
   }
@@ -195,6 +219,8 @@ class TreeHarvest {
   TreeIndex::Demand demand_;
   TreeLeaf pattern_;  ///< For this tree's leaves; its value is their weight.
   std::vector<Range> spans_;
+  std::vector<std::uint32_t> starts_;  ///< By tree.
+  std::vector<std::uint32_t> moving_;
   std::vector<std::uint32_t> axis_of_;  ///< By slot.
   std::vector<Cells> cells_;            ///< The path's box, by axis,
   std::vector<QuadBox> box_;            ///< and as a leaf holds it.
