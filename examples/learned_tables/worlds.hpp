@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "recourse/io/actions_file.hpp"
-#include "recourse/learned/synthetic.hpp"
+#include "recourse/learned/detail/synthetic.hpp"
 #include "recourse/model/fit_logistic.hpp"
 
 namespace tables {

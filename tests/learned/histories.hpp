@@ -8,9 +8,9 @@
 #include <sstream>
 #include <string>
 
+#include "recourse/learned/detail/synthetic.hpp"
 #include "recourse/learned/evaluate.hpp"
 #include "recourse/learned/learn.hpp"
-#include "recourse/learned/synthetic.hpp"
 
 namespace histories {
 

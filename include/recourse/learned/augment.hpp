@@ -8,8 +8,8 @@
 #include <string>
 #include <vector>
 
+#include "recourse/learned/detail/sample.hpp"
 #include "recourse/learned/options.hpp"
-#include "recourse/learned/sample.hpp"
 
 namespace recourse {
 namespace detail::learned {

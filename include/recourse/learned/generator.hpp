@@ -12,10 +12,10 @@
 #include <vector>
 
 #include "recourse/learned/accuracy.hpp"
-#include "recourse/learned/inferred/composer.hpp"
-#include "recourse/learned/inferred/intervals.hpp"
-#include "recourse/learned/nearest.hpp"
-#include "recourse/learned/plan_network.hpp"
+#include "recourse/learned/detail/inferred/composer.hpp"
+#include "recourse/learned/detail/inferred/intervals.hpp"
+#include "recourse/learned/detail/nearest.hpp"
+#include "recourse/learned/detail/plan_network.hpp"
 #include "recourse/learned/suggestion.hpp"
 
 namespace recourse {

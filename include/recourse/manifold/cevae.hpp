@@ -11,7 +11,7 @@
 #include <utility>
 #include <vector>
 
-#include "recourse/manifold/cevae_training.hpp"
+#include "recourse/manifold/detail/cevae_training.hpp"
 
 namespace recourse {
 

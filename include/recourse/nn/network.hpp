@@ -9,7 +9,7 @@
 
 #include "recourse/nn/adam.hpp"
 #include "recourse/nn/architecture.hpp"
-#include "recourse/nn/binary.hpp"
+#include "recourse/nn/detail/binary.hpp"
 #include "recourse/nn/normalization.hpp"
 
 namespace recourse::nn {

@@ -4,8 +4,8 @@
 #include <array>
 #include <cstdint>
 
-#include "recourse/nn/lanes.hpp"
-#include "recourse/nn/product.hpp"
+#include "recourse/nn/detail/lanes.hpp"
+#include "recourse/nn/detail/product.hpp"
 #include "recourse/nn/tape.hpp"
 
 namespace recourse::nn {

@@ -11,8 +11,8 @@
 #include <utility>
 #include <vector>
 
+#include "recourse/nn/detail/workers.hpp"
 #include "recourse/nn/matrix.hpp"
-#include "recourse/nn/workers.hpp"
 
 namespace recourse::nn {
 

@@ -10,7 +10,7 @@
 #include "recourse/core/names.hpp"
 #include "recourse/manifold/detail/head.hpp"
 #include "recourse/manifold/operations.hpp"
-#include "recourse/nn/binary.hpp"
+#include "recourse/nn/detail/binary.hpp"
 
 namespace recourse::detail {
 

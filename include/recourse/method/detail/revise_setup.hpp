@@ -2,43 +2,14 @@
 
 #include <algorithm>
 #include <cstddef>
-#include <cstdint>
-#include <functional>
-#include <optional>
+#include <string>
 #include <utility>
 #include <vector>
 
-#include "recourse/manifold/descent.hpp"
 #include "recourse/manifold/table.hpp"
+#include "recourse/method/revise_options.hpp"
 
-namespace recourse {
-
-/// One point of one of a person's paths. `point.row` numbers their paths, and `point.crossed` says that the
-/// model approves there.
-struct ReviseStep {
-  std::size_t person = 0;  ///< Their place among the people of the call.
-  double lambda = 0;
-  PathPoint point;
-};
-
-struct ReviseOptions {
-  /// Algorithm 1: plain gradient steps that stop at the first decoded point which, rounded and clipped,
-  /// passes the checker. Nothing is undone, shortened or repaired.
-  bool published = false;
-  /// The dial. Of the plans found, the one with the least  ln(cost) - realism * plausibility  is chosen, so 0
-  /// takes the cheapest, and at 0.1 a nat is worth a tenth more cost. The published algorithm always takes
-  /// the cheapest.
-  double realism = 0.1;
-  std::optional<double> lambda = {};  ///< By default each person tries several, scaled to their own slopes.
-  Distance distance = {};             ///< By default the rules' costs. Plans are always priced by the rules.
-  std::optional<int> steps = {};      ///< On each path: 40, or 500 as published.
-  std::optional<double> rate = {};    ///< 0.1 for Adam's steps, or 0.5 for the published, plain ones.
-  std::uint64_t seed = 0;             ///< For fresh starts, when the first paths give no plan.
-  /// Called on the searching thread, and so on several at once in a batch.
-  std::function<void(const ReviseStep&)> observer = {};
-};
-
-namespace detail {
+namespace recourse::detail {
 
 /// What `Revise` works out once and shares between threads.
 class ReviseSetup {
@@ -99,5 +70,4 @@ class ReviseSetup {
   }
 };
 
-}  // namespace detail
-}  // namespace recourse
+}  // namespace recourse::detail

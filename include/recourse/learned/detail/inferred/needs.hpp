@@ -6,8 +6,8 @@
 #include <cstddef>
 #include <vector>
 
-#include "recourse/learned/bit_rows.hpp"
-#include "recourse/learned/encoder.hpp"
+#include "recourse/learned/detail/bit_rows.hpp"
+#include "recourse/learned/detail/encoder.hpp"
 
 namespace recourse::detail::learned {
 

@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "recourse/learned/sample.hpp"
+#include "recourse/learned/detail/sample.hpp"
 
 namespace recourse::detail::learned {
 

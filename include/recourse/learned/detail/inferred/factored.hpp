@@ -13,9 +13,9 @@
 #include <utility>
 #include <vector>
 
-#include "recourse/learned/inferred/action_costs.hpp"
-#include "recourse/learned/inferred/hidden_actions.hpp"
-#include "recourse/learned/inferred/plan_order.hpp"
+#include "recourse/learned/detail/inferred/action_costs.hpp"
+#include "recourse/learned/detail/inferred/hidden_actions.hpp"
+#include "recourse/learned/detail/inferred/plan_order.hpp"
 #include "recourse/learned/options.hpp"
 
 namespace recourse::detail::learned {

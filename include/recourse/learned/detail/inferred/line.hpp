@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <vector>
 
-#include "recourse/learned/inferred/direction.hpp"
+#include "recourse/learned/detail/inferred/direction.hpp"
 
 namespace recourse::detail::learned {
 

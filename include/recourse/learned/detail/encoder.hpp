@@ -5,7 +5,7 @@
 #include <cstddef>
 #include <vector>
 
-#include "recourse/learned/sample.hpp"
+#include "recourse/learned/detail/sample.hpp"
 #include "recourse/nn/matrix.hpp"
 
 namespace recourse::detail::learned {

@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "recourse/learned/inferred/needs.hpp"
+#include "recourse/learned/detail/inferred/needs.hpp"
 
 namespace recourse::detail::learned {
 

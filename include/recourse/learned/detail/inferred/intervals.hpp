@@ -6,7 +6,7 @@
 #include <map>
 #include <vector>
 
-#include "recourse/learned/inferred/line.hpp"
+#include "recourse/learned/detail/inferred/line.hpp"
 
 namespace recourse::detail::learned {
 

@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-#include "recourse/learned/inferred/evidence.hpp"
+#include "recourse/learned/detail/inferred/evidence.hpp"
 
 namespace recourse::detail::learned {
 

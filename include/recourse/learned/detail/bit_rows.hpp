@@ -9,7 +9,7 @@
 #include <span>
 #include <vector>
 
-#include "recourse/nn/binary.hpp"
+#include "recourse/nn/detail/binary.hpp"
 
 namespace recourse::detail::learned {
 

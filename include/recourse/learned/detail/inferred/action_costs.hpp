@@ -10,7 +10,7 @@
 #include <utility>
 #include <vector>
 
-#include "recourse/learned/inferred/evidence.hpp"
+#include "recourse/learned/detail/inferred/evidence.hpp"
 #include "recourse/solver/set_cover.hpp"
 
 namespace recourse::detail::learned {

@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "recourse/core/number.hpp"
-#include "recourse/manifold/cevae_operations.hpp"
+#include "recourse/manifold/detail/cevae_operations.hpp"
 #include "recourse/manifold/detail/heads.hpp"
 #include "recourse/nn/losses.hpp"
 #include "recourse/nn/network.hpp"

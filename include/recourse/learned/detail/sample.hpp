@@ -12,7 +12,7 @@
 #include <vector>
 
 #include "recourse/learned/history.hpp"
-#include "recourse/nn/binary.hpp"
+#include "recourse/nn/detail/binary.hpp"
 
 namespace recourse::detail::learned {
 

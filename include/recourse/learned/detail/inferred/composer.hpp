@@ -8,9 +8,9 @@
 #include <utility>
 #include <vector>
 
-#include "recourse/learned/inferred/cover_list.hpp"
-#include "recourse/learned/inferred/factored.hpp"
-#include "recourse/learned/plan_codes.hpp"
+#include "recourse/learned/detail/inferred/cover_list.hpp"
+#include "recourse/learned/detail/inferred/factored.hpp"
+#include "recourse/learned/detail/plan_codes.hpp"
 
 namespace recourse::detail::learned {
 

@@ -8,9 +8,9 @@
 #include <utility>
 #include <vector>
 
-#include "recourse/learned/network_inputs.hpp"
-#include "recourse/learned/network_size.hpp"
-#include "recourse/learned/plan_loss.hpp"
+#include "recourse/learned/detail/network_inputs.hpp"
+#include "recourse/learned/detail/network_size.hpp"
+#include "recourse/learned/detail/plan_loss.hpp"
 #include "recourse/nn/network.hpp"
 
 namespace recourse::detail::learned {

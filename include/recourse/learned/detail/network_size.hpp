@@ -6,7 +6,7 @@
 #include <cstddef>
 #include <vector>
 
-#include "recourse/learned/encoder.hpp"
+#include "recourse/learned/detail/encoder.hpp"
 #include "recourse/learned/options.hpp"
 #include "recourse/nn/architecture.hpp"
 #include "recourse/nn/minimize.hpp"

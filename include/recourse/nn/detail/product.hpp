@@ -11,8 +11,8 @@
 #include <array>
 #include <utility>
 
-#include "recourse/nn/lanes.hpp"
-#include "recourse/nn/workers.hpp"
+#include "recourse/nn/detail/lanes.hpp"
+#include "recourse/nn/detail/workers.hpp"
 
 namespace recourse::nn::detail {
 

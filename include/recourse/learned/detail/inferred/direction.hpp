@@ -10,8 +10,8 @@
 #include <span>
 #include <vector>
 
-#include "recourse/learned/encoder.hpp"
-#include "recourse/learned/inferred/segments.hpp"
+#include "recourse/learned/detail/encoder.hpp"
+#include "recourse/learned/detail/inferred/segments.hpp"
 
 namespace recourse::detail::learned {
 

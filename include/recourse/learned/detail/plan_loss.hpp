@@ -4,9 +4,9 @@
 #include <span>
 #include <vector>
 
-#include "recourse/learned/encoder.hpp"
+#include "recourse/learned/detail/encoder.hpp"
+#include "recourse/learned/detail/plan_codes.hpp"
 #include "recourse/learned/options.hpp"
-#include "recourse/learned/plan_codes.hpp"
 #include "recourse/nn/losses.hpp"
 
 namespace recourse::detail::learned {

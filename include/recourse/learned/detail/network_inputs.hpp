@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "recourse/learned/inferred/line.hpp"
+#include "recourse/learned/detail/inferred/line.hpp"
 #include "recourse/learned/options.hpp"
 
 namespace recourse::detail::learned {

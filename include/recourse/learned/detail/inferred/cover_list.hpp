@@ -8,7 +8,7 @@
 #include <utility>
 #include <vector>
 
-#include "recourse/learned/inferred/plan_order.hpp"
+#include "recourse/learned/detail/inferred/plan_order.hpp"
 
 namespace recourse::detail::learned {
 
