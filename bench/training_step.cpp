@@ -34,7 +34,7 @@ void measure(const nn::Architecture& shape, nn::Index batch, int threads) {
   }
 
   nn::Network network{shape};
-  nn::Adam adam{network.parameters(), {.l2 = 5e-5}};
+  nn::detail::Adam adam{network.parameters(), {.l2 = 5e-5}};
   nn::Tape tape{threads};
   const auto step = [&] {
     tape.clear();

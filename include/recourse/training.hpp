@@ -12,5 +12,6 @@
 #include "recourse/method/revise.hpp"
 #include "recourse/model/fit_logistic.hpp"
 #include "recourse/model/network.hpp"
+#include "recourse/nn/rows.hpp"
 #include "recourse/nn/train.hpp"
 #include "recourse/recourse.hpp"

@@ -81,8 +81,8 @@ TEST_CASE("the generative operations agree with finite differences") {
   check_gradient(parameters, [&](nn::Var p) { return heads.loss(p, p.tape().constant(rows)); });
   check_gradient(parameters, [&](nn::Var p) { return heads.expect(p, p.tape().constant(copies)); });
   check_gradient(noise(3, 4, 1), [](nn::Var x) { return join(slice(x, 1, 2), x); });
-  check_gradient(noise(3, 4, 1), [](nn::Var x) { return sample_normal(x, 5); });
-  check_gradient(noise(3, 4, 1), nn::normal_divergence);
+  check_gradient(noise(3, 4, 1), [](nn::Var x) { return detail::sample_normal(x, 5); });
+  check_gradient(noise(3, 4, 1), detail::normal_divergence);
   check_gradient(noise(3, 4, 1),
                  [](nn::Var x) { return detail::Variational::uniform_divergence(softmax(x)); });
   check_gradient(noise(3, 3, 1),

@@ -31,8 +31,8 @@ Rules patient_rules() {
 }
 
 TEST_CASE("the causal model's gradient is that of its outcome, in the person's units") {
-  static_assert(DifferentiableClassifier<CausalModel>);
-  const CausalModel model{trained(GENERATE(Likelihood::binary, Likelihood::real)), GENERATE(0, 1)};
+  static_assert(DifferentiableClassifier<detail::CausalModel>);
+  const detail::CausalModel model{trained(GENERATE(Likelihood::binary, Likelihood::real)), GENERATE(0, 1)};
   const std::vector<double> person{-0.4, 61, 17, 3, 0.5, 1, 1, 2};
   std::vector<double> slopes(person.size());
   for (const std::size_t target : {0U, 1U}) {

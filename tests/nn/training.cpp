@@ -43,7 +43,8 @@ TEST_CASE("each loss on targets learns an exclusive or") {
 TEST_CASE("Adam takes the published steps, with penalties on weights alone") {
   Matrix weight = Matrix::Ones(1, 1);
   Matrix offset = Matrix::Ones(1, 1);
-  Adam adam{{{&weight, Parameter::Role::weight}, {&offset, Parameter::Role::offset}}, {.l1 = 0.3, .l2 = 2}};
+  detail::Adam adam{{{&weight, Parameter::Role::weight}, {&offset, Parameter::Role::offset}},
+                    {.l1 = 0.3, .l2 = 2}};
   double expected = 1;
   double first = 0;
   double second = 0;

@@ -118,7 +118,7 @@ class Cevae {
       for (nn::Index i = 0; i < part.rows(); ++i) {
         double& total = densities.emplace_back(-misfit.value()(i, 0));
         for (nn::Index k = 0; k < size; ++k) {
-          total += (nn::detail::clip_log_variance(normal(i, size + k)) - normal(i, k) * normal(i, k)) / 2;
+          total += (detail::clip_log_variance(normal(i, size + k)) - normal(i, k) * normal(i, k)) / 2;
         }
       }
     });

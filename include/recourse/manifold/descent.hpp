@@ -15,7 +15,7 @@
 #include <vector>
 
 #include "recourse/manifold/distance.hpp"
-#include "recourse/manifold/operations.hpp"
+#include "recourse/nn/rows.hpp"
 
 namespace recourse {
 

@@ -72,11 +72,6 @@ concept MixtureManifold = Manifold<Model> && requires(const Model& model, const 
 
 namespace detail {
 
-template <class Rows>
-auto row_of(Rows&& rows, nn::Index row) {
-  return std::span{rows.data() + row * rows.cols(), static_cast<std::size_t>(rows.cols())};
-}
-
 inline nn::Index decoded_width(std::span<const ManifoldColumn> columns) {
   std::size_t width = 0;
   for (const ManifoldColumn& column : columns) width += column.width();

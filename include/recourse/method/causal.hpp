@@ -15,13 +15,14 @@
 
 namespace recourse {
 
+namespace detail {
+
 /// What a CEVAE expects of a person under do(treatment), as a `DifferentiableClassifier`. Class 1 is the
-/// outcome
-/// 1. A real outcome is a score, whose cut-off is `Target::score`. A level is its place in its column.
+/// outcome 1. A real outcome is a score, whose cut-off is `Target::score`. A level is its place in its
+/// column.
 class CausalModel {
  public:
-  CausalModel(Cevae cevae, int treatment)
-      : cevae_{std::move(cevae)}, treated_{detail::is_treated(treatment)} {
+  CausalModel(Cevae cevae, int treatment) : cevae_{std::move(cevae)}, treated_{is_treated(treatment)} {
     find_inputs();
   }
 
@@ -53,7 +54,7 @@ class CausalModel {
 
   /// An ordinal's slope is the mean over the steps to its neighbours. A category or a missing value has none.
   void gradient(Values x, std::size_t target, std::span<double> out) const {
-    if (out.size() != places_.size()) detail::fail("the gradient has ", places_.size(), " values");
+    if (out.size() != places_.size()) fail("the gradient has ", places_.size(), " values");
     const nn::Matrix inputs = inputs_of(x);
     nn::Tape tape;
     const nn::Var person = tape.variable(inputs);
@@ -71,10 +72,10 @@ class CausalModel {
     double gain = 0;  ///< For a number: the change of its input for a unit of its transformed value.
   };
 
-  [[nodiscard]] const detail::CevaeNetworks& networks() const { return detail::networks_of(cevae_); }
+  [[nodiscard]] const CevaeNetworks& networks() const { return networks_of(cevae_); }
 
   static double side(std::size_t target) {
-    if (target > 1) detail::fail("class ", target, " is not one of the model's 2");
+    if (target > 1) fail("class ", target, " is not one of the model's 2");
     return target == 1 ? 1 : -1;
   }
 
@@ -82,7 +83,7 @@ class CausalModel {
   void find_inputs() {
     const std::vector<ManifoldColumn>& columns = cevae_.columns();
     nn::Matrix probes = nn::Matrix::Zero(2, std::ssize(columns));
-    const std::span<float> far = detail::row_of(probes, 1);
+    const std::span<float> far = row_of(probes, 1);
     for (std::size_t c = 0; c < columns.size(); ++c) far[c] = static_cast<float>(columns[c].scale);
     const nn::Matrix read = networks().inputs(probes);
     places_.resize(columns.size());
@@ -90,9 +91,8 @@ class CausalModel {
     for (const bool conditioned : {false, true}) {
       for (std::size_t c = 0; c < columns.size(); ++c) {
         if (columns[c].conditioned != conditioned) continue;
-        const detail::Head head{columns[c].likelihood, columns[c].levels.size()};
-        places_[c] = {at,
-                      (detail::row_of(read, 1)[at] - detail::row_of(read, 0)[at]) / head.transformed(far[c])};
+        const Head head{columns[c].likelihood, columns[c].levels.size()};
+        places_[c] = {at, (row_of(read, 1)[at] - row_of(read, 0)[at]) / head.transformed(far[c])};
         at += head.inputs();
       }
     }
@@ -102,7 +102,7 @@ class CausalModel {
     nn::Matrix row(1, std::ssize(x));
     std::ranges::transform(x, row.data(),
                            [](double value) { return static_cast<float>(std::clamp(value, -1e30, 1e30)); });
-    detail::require_rows(cevae_.columns(), row);
+    require_rows(cevae_.columns(), row);
     return networks().inputs(row);
   }
 
@@ -124,8 +124,6 @@ class CausalModel {
   bool treated_;
   std::vector<Place> places_;
 };
-
-namespace detail {
 
 /// Fills in what a column says of a feature, where the rules are silent.
 inline void adopt_column(FeatureRules& own, const FeatureRules& defaults, const ManifoldColumn& column) {
@@ -156,7 +154,7 @@ inline void adopt_column(FeatureRules& own, const FeatureRules& defaults, const 
 inline Problem causal_problem(const Cevae& cevae, int treatment, Rules rules) {
   for (const ManifoldColumn& column : cevae.columns())
     detail::adopt_column(rules.features[column.name], rules.defaults, column);
-  return Problem{CausalModel{cevae, treatment}, std::move(rules)};
+  return Problem{detail::CausalModel{cevae, treatment}, std::move(rules)};
 }
 
 /// Searches the CEVAE's hidden confounder for plans under do(treatment). The outcome is that of the decoded

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <memory>
 #include <new>
+#include <span>
 
 #include "recourse/core/error.hpp"
 #include "recourse/core/random.hpp"
@@ -59,3 +60,12 @@ class Buffer {
 
 }  // namespace detail
 }  // namespace recourse::nn
+
+namespace recourse::detail {
+
+template <class Rows>
+auto row_of(Rows&& rows, nn::Index row) {
+  return std::span{rows.data() + row * rows.cols(), static_cast<std::size_t>(rows.cols())};
+}
+
+}  // namespace recourse::detail

@@ -13,7 +13,7 @@
 #include <utility>
 #include <vector>
 
-#include "recourse/nn/adam.hpp"
+#include "recourse/nn/detail/adam.hpp"
 
 namespace recourse::nn {
 

@@ -7,10 +7,10 @@
 #include <utility>
 #include <vector>
 
-#include "recourse/nn/adam.hpp"
 #include "recourse/nn/architecture.hpp"
 #include "recourse/nn/detail/binary.hpp"
 #include "recourse/nn/normalization.hpp"
+#include "recourse/nn/parameter.hpp"
 
 namespace recourse::nn {
 

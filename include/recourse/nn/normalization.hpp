@@ -85,11 +85,11 @@ inline void batch_norm_backward(Var x, Var gain, Var shift, const float* mean, c
   float* const dx = x.gradient().data();
   float* const dgain = gain.gradient().data();
   float* const dshift = shift.gradient().data();
-  float* const sum_g = x.tape().scratch().reserve(2 * x.cols());
+  float* const sum_g = scratch_of(x.tape()).reserve(2 * x.cols());
   float* const sum_gz = sum_g + x.cols();
   const float share = 1 / static_cast<float>(x.rows());
   const auto z = [=](Cursor at, Index row) { return (at.load(in + row) - at.load(mean)) * at.load(inverse); };
-  x.tape().workers().split(x.cols(), 2 * x.rows(), [=](Index first, Index last) {
+  workers_of(x.tape()).split(x.cols(), 2 * x.rows(), [=](Index first, Index last) {
     for (Index j = first; j < last; ++j) sum_g[j] = sum_gz[j] = 0;
     down_columns(x, first, last, [=](Cursor at, Index row) {
       at.add(sum_g, at.load(g + row));
@@ -121,7 +121,7 @@ inline Var normalize_batch(Var x, BatchNorm& norm) {
   float* const inverse = tape.result(1, x.cols(), {}).data;
   const Tape::Result y = tape.result(x.rows(), x.cols(), {x, gain, shift});
   const float unbiased = static_cast<float>(x.rows()) / static_cast<float>(std::max<Index>(x.rows() - 1, 1));
-  tape.workers().split(x.cols(), 2 * x.rows(), [&](Index first, Index last) {
+  workers_of(tape).split(x.cols(), 2 * x.rows(), [&](Index first, Index last) {
     column_moments(x, first, last, center, inverse);
     for (Index j = first; j < last; ++j) {
       norm.mean(j) += running_share * (center[j] - norm.mean(j));

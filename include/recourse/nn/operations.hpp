@@ -14,7 +14,7 @@ namespace detail {
 /// Calls body(cursor) over all the entries of an array as large as `x`, on the tape's threads.
 template <std::invocable<Cursor> Body>
 void for_entries(Var x, const Body& body) {
-  x.tape().workers().split(x.size(), 1, [&](Index first, Index last) {
+  workers_of(x.tape()).split(x.size(), 1, [&](Index first, Index last) {
     const Body local = body;
     for (Cursor at{first, last}; at; ++at) local(at);
   });
@@ -59,12 +59,12 @@ inline Var dense(Var x, Var weights, Var bias) {
   const Tape::Result y = tape.result(x.rows(), width, {x, weights, bias});
   for_rows(y.var,
            [=, from = bias.value().data()](Index row) { std::copy_n(from, width, y.data + row * width); });
-  add_product(plain(x.value()), plain(weights.value()), x.cols(), {y.data, x.rows(), width}, tape.workers(),
-              tape.scratch());
+  add_product(plain(x.value()), plain(weights.value()), x.cols(), {y.data, x.rows(), width}, workers_of(tape),
+              scratch_of(tape));
 
   return tape.record(y.var, [=](const float* g) {
-    Workers& workers = x.tape().workers();
-    Buffer& scratch = x.tape().scratch();
+    Workers& workers = workers_of(x.tape());
+    Buffer& scratch = scratch_of(x.tape());
     const ConstView dy{g, x.rows(), width};
     if (x.varies())
       add_product(plain(dy), transposed(weights.value()), width, x.gradient(), workers, scratch);

@@ -18,6 +18,14 @@ namespace recourse::nn {
 
 class Tape;
 
+namespace detail {
+
+/// For operations: the threads, and memory that any operation may overwrite.
+inline Workers& workers_of(Tape& tape);
+inline Buffer& scratch_of(Tape& tape);
+
+}  // namespace detail
+
 /// A matrix on a tape. It is a handle, cheap to copy, and valid until the tape is cleared.
 class Var {
  public:
@@ -129,12 +137,10 @@ class Tape {
     return output;
   }
 
-  /// For operations: the threads, and memory that any operation may overwrite.
-  detail::Workers& workers() { return workers_; }
-  detail::Buffer& scratch() { return scratch_; }
-
  private:
   friend class Var;
+  friend detail::Workers& detail::workers_of(Tape& tape);
+  friend detail::Buffer& detail::scratch_of(Tape& tape);
 
   struct Node {
     const float* value = nullptr;
@@ -211,6 +217,9 @@ inline View Var::gradient() const { return tape_->gradient(index_); }
 
 namespace detail {
 
+inline Workers& workers_of(Tape& tape) { return tape.workers_; }
+inline Buffer& scratch_of(Tape& tape) { return tape.scratch_; }
+
 inline void require_shape(const char* what, Var var, Index rows, Index cols) {
   if (var.rows() != rows || var.cols() != cols) {
     fail(what, " is ", var.rows(), " x ", var.cols(), "; it must be ", rows, " x ", cols);
@@ -220,7 +229,7 @@ inline void require_shape(const char* what, Var var, Index rows, Index cols) {
 /// Calls body(row) for each row of `x`, on the tape's threads.
 template <std::invocable<Index> Body>
 void for_rows(Var x, const Body& body) {
-  x.tape().workers().split(x.rows(), x.cols(), [&](Index first, Index last) {
+  workers_of(x.tape()).split(x.rows(), x.cols(), [&](Index first, Index last) {
     const Body local = body;  // vector stores may alias anything whose address is known, and force reloads
     for (Index row = first; row < last; ++row) local(row);
   });

@@ -12,6 +12,7 @@
 #include "recourse/core/number.hpp"
 #include "recourse/manifold/detail/cevae_operations.hpp"
 #include "recourse/manifold/detail/heads.hpp"
+#include "recourse/manifold/detail/normal.hpp"
 #include "recourse/nn/losses.hpp"
 #include "recourse/nn/network.hpp"
 

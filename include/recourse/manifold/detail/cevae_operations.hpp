@@ -4,7 +4,7 @@
 
 #include <cmath>
 
-#include "recourse/manifold/operations.hpp"
+#include "recourse/manifold/detail/normal.hpp"
 
 namespace recourse::detail {
 
@@ -35,7 +35,7 @@ inline nn::Var fixed_draws(nn::Var normal, nn::Var conditions, const nn::Matrix&
   nn::View out{y.data, in.rows() * draws, width};
   for (nn::Index i = 0; i < in.rows(); ++i) {
     for (nn::Index k = 0; k < size; ++k) {
-      const float deviation = std::exp(nn::detail::clip_log_variance(in(i, size + k)) / 2);
+      const float deviation = std::exp(clip_log_variance(in(i, size + k)) / 2);
       for (nn::Index d = 0; d < draws; ++d) out(i * draws + d, k) = in(i, k) + deviation * noise(d, k);
     }
     for (nn::Index d = 0; d < draws; ++d) {
@@ -50,7 +50,7 @@ inline nn::Var fixed_draws(nn::Var normal, nn::Var conditions, const nn::Matrix&
       const nn::Index i = row / draws;
       for (nn::Index k = 0; k < size; ++k) {
         by_normal(i, k) += g[row * width + k];
-        if (std::abs(given(i, size + k)) > nn::detail::widest_log_variance) continue;
+        if (std::abs(given(i, size + k)) > widest_log_variance) continue;
         by_normal(i, size + k) += g[row * width + k] * (y.data[row * width + k] - given(i, k)) / 2;
       }
       for (nn::Index k = size; k < width; ++k) by_conditions(i, k - size) += g[row * width + k];

@@ -9,8 +9,8 @@
 
 #include "recourse/core/names.hpp"
 #include "recourse/manifold/detail/head.hpp"
-#include "recourse/manifold/operations.hpp"
 #include "recourse/nn/detail/binary.hpp"
+#include "recourse/nn/rows.hpp"
 
 namespace recourse::detail {
 

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "recourse/manifold/detail/heads.hpp"
+#include "recourse/manifold/detail/normal.hpp"
 #include "recourse/nn/losses.hpp"
 #include "recourse/nn/network.hpp"
 
@@ -145,8 +146,7 @@ struct Variational {
     for (nn::Index i = 0; i < normal.rows(); ++i) {
       double total = -misfit.value()(i, 0);
       for (nn::Index k = 0; k < latent_size(); ++k) {
-        total +=
-            (nn::detail::clip_log_variance(normal(i, latent_size() + k)) - std::pow(normal(i, k), 2)) / 2;
+        total += (clip_log_variance(normal(i, latent_size() + k)) - std::pow(normal(i, k), 2)) / 2;
       }
       if (at.shares)
         total -=

@@ -1,14 +1,13 @@
 #pragma once
 
-// Operations of the tape that generative models and latent searches need.
+// Operations that reduce, join and cut the rows of a matrix.
 
 #include <algorithm>
 #include <cmath>
 #include <concepts>
-#include <cstdint>
+#include <cstddef>
 #include <span>
 
-#include "recourse/manifold/manifold.hpp"
 #include "recourse/nn/operations.hpp"
 
 namespace recourse::nn {
@@ -59,57 +58,6 @@ inline Var slice(Var x, Index first, Index count) {
   View{y.data, x.rows(), count} = x.value().middleCols(first, count);
   return x.tape().record(
       y.var, [=](const float* g) { x.gradient().middleCols(first, count) += ConstView{g, x.rows(), count}; });
-}
-
-namespace detail {
-
-inline constexpr float widest_log_variance = 15;
-
-inline float clip_log_variance(float value) {
-  return std::clamp(value, -widest_log_variance, widest_log_variance);
-}
-
-}  // namespace detail
-
-/// A draw from the normal whose means, then log-variances, are a row of `normal`. Those are clipped to +-15.
-inline Var sample_normal(Var normal, std::uint64_t seed) {
-  const Index size = normal.cols() / 2;
-  const Tape::Result y = normal.tape().result(normal.rows(), size, {normal});
-  detail::Random random{seed};
-  const ConstView in = normal.value();
-  for (Index i = 0; i < normal.rows(); ++i) {
-    for (Index k = 0; k < size; ++k) {
-      const float deviation = std::exp(detail::clip_log_variance(in(i, size + k)) / 2);
-      y.data[i * size + k] = in(i, k) + deviation * static_cast<float>(random.normal());
-    }
-  }
-  return normal.tape().record(y.var, [=](const float* g) {
-    const ConstView given = normal.value();
-    View dx = normal.gradient();
-    for (Index i = 0; i < dx.rows(); ++i) {
-      for (Index k = 0; k < size; ++k) {
-        dx(i, k) += g[i * size + k];
-        if (std::abs(given(i, size + k)) > detail::widest_log_variance) continue;
-        dx(i, size + k) += g[i * size + k] * (y.data[i * size + k] - given(i, k)) / 2;
-      }
-    }
-  });
-}
-
-/// The Kullback-Leibler divergence of each such normal from the standard one.
-inline Var normal_divergence(Var normal) {
-  return row_function(normal, [](Index, std::span<const float> in, std::span<float> slopes) {
-    const std::size_t size = in.size() / 2;
-    float total = 0;
-    for (std::size_t k = 0; k < size; ++k) {
-      const float log_variance = detail::clip_log_variance(in[size + k]);
-      const float variance = std::exp(log_variance);
-      total += (in[k] * in[k] + variance - log_variance - 1) / 2;
-      slopes[k] = in[k];
-      slopes[size + k] = log_variance == in[size + k] ? (variance - 1) / 2 : 0;
-    }
-    return total;
-  });
 }
 
 /// The log-odds of class `target(row)` against all the others. A single logit is that of class 1, of two.

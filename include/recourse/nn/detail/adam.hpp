@@ -5,26 +5,9 @@
 #include <vector>
 
 #include "recourse/nn/operations.hpp"
+#include "recourse/nn/parameter.hpp"
 
-namespace recourse::nn {
-
-/// A matrix that training changes.
-struct Parameter {
-  enum class Role {
-    weight,    ///< Follows its gradient, and is penalised.
-    offset,    ///< Follows its gradient.
-    statistic  ///< Changed by the forward pass; only kept and restored with the rest.
-  };
-
-  Matrix* value = nullptr;
-  Role role = Role::weight;
-};
-
-/// Adds l1 * sum |w| + l2 * sum w^2, over the weights, to the objective.
-struct Penalty {
-  double l1 = 0;
-  double l2 = 0;
-};
+namespace recourse::nn::detail {
 
 /// Adam (Kingma and Ba, 2014) with the usual constants: decay rates 0.9 and 0.999, epsilon 1e-8.
 class Adam {
@@ -33,10 +16,10 @@ class Adam {
   explicit Adam(const std::vector<Parameter>& parameters, Penalty penalty = {}) {
     for (const auto& [name, value] : {std::pair{"l1", penalty.l1}, std::pair{"l2", penalty.l2}}) {
       if (!(value >= 0) || !std::isfinite(value))
-        detail::fail(name, " is ", value, "; it must be finite and at least 0");
+        fail(name, " is ", value, "; it must be finite and at least 0");
     }
     for (const Parameter& parameter : parameters) {
-      if (parameter.value == nullptr) detail::fail("a parameter has no matrix");
+      if (parameter.value == nullptr) fail("a parameter has no matrix");
       if (parameter.role == Parameter::Role::statistic) continue;
       const std::vector<float> zeros(static_cast<std::size_t>(parameter.value->size()));
       slots_.push_back(
@@ -67,7 +50,6 @@ class Adam {
   };
 
   static void update(Slot& slot, Var variable, float rate, float epsilon) {
-    using namespace detail;
     if (variable.size() != std::ssize(slot.mean)) fail("a parameter changed its size during training");
     float* const values = slot.value->data();
     float* const means = slot.mean.data();
@@ -90,4 +72,4 @@ class Adam {
   double steps_ = 0;
 };
 
-}  // namespace recourse::nn
+}  // namespace recourse::nn::detail
