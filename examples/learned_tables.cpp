@@ -108,12 +108,12 @@ void run(const Cell& cell, const World& world, const Settings& settings) {
   for (const LearnMethod method : cell.methods) {
     if (!settings.method.empty() && settings.method != to_string(method)) continue;
     LearnOptions options{.method = method, .augmentation = cell.augmentation};
-    if (settings.paper_sizes) options.network = NetworkOptions::paper(cell.kind);
+    if (settings.paper_sizes) options.network = LearnNetworkOptions::paper(cell.kind);
     if (settings.plain)
       options.network = {
           .line_inputs = false, .cross_entropy_weight = 1, .absolute_weight = 0.05, .plan_weight = 0};
     options.network.work =
-        settings.work.value_or(method == LearnMethod::network ? cell.work() : NetworkOptions{}.work);
+        settings.work.value_or(method == LearnMethod::network ? cell.work() : LearnNetworkOptions{}.work);
     const double start = cpu_seconds();
     const Generator generator = learn(training, options);
     const double seconds = cpu_seconds() - start;

@@ -61,7 +61,7 @@ LearnOptions options_from(const LearnFlags& flags) {
   }
   if (!flags.augment.empty())
     options.augmentation = {.copies = 1, .min_frequency = flags.augment == "ag2" ? 20U : 0U};
-  if (flags.preset == "paper") options.network = NetworkOptions::paper(flags.plan_kind());
+  if (flags.preset == "paper") options.network = LearnNetworkOptions::paper(flags.plan_kind());
   if (flags.epochs) options.network.epochs = static_cast<int>(*flags.epochs);
   options.network.learning_rate = flags.learning_rate.value_or(options.network.learning_rate);
   options.threads = static_cast<int>(flags.threads.value_or(0));

@@ -111,7 +111,7 @@ void declare_the_rest(const io::CsvFile& file, const std::vector<io::Record>& re
 
 ManifoldTable read_table(const ManifoldOptions& options) {
   io::RulesFile rules = options.inputs.read_rules();
-  const TableOptions conditioning{.condition = !options.unconditioned};
+  const ManifoldTableOptions conditioning{.condition = !options.unconditioned};
   if (!options.inputs.models.empty()) {
     io::Loaded loaded = options.inputs.load(std::move(rules));
     return manifold_table(loaded.problem, loaded.people.read_all(), conditioning);

@@ -23,7 +23,7 @@ struct Cell {
   std::vector<LearnMethod> methods{LearnMethod::network, LearnMethod::automatic};
 
   /// For the network alone: three times the default on the main 20 features, and the default elsewhere.
-  [[nodiscard]] double work() const { return NetworkOptions{}.work * (world == "20" ? 3 : 1); }
+  [[nodiscard]] double work() const { return LearnNetworkOptions{}.work * (world == "20" ? 3 : 1); }
 
   [[nodiscard]] std::string name() const {
     std::string out = world + (kind == PlanKind::id      ? " id"

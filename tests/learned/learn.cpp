@@ -130,7 +130,7 @@ TEST_CASE("augmentation adds no validation people") {
 
 TEST_CASE("the paper's sizes train") {
   for (const PlanKind kind : kinds) {
-    LearnOptions options{.method = network, .network = NetworkOptions::paper(kind)};
+    LearnOptions options{.method = network, .network = LearnNetworkOptions::paper(kind)};
     CHECK(options.network.hidden.size() >= 2);
     options.network.epochs = 1;
     options.network.hidden.assign(options.network.hidden.size(), 8);

@@ -36,7 +36,7 @@ constexpr std::string_view to_string(LearnMethod method) {
 }
 
 /// What is left unset is sized from the history and from `work`.
-struct NetworkOptions {
+struct LearnNetworkOptions {
   std::vector<std::size_t> hidden;
   std::optional<int> epochs;
   std::optional<std::size_t> batch_size;
@@ -57,13 +57,13 @@ struct NetworkOptions {
   double plan_weight = 1;          ///< Of the cross-entropy over whole plans, which the paper does not have.
 
   /// The sizes that Naggita et al. give in section 4.2 and appendix C.2. They take hours on a few cores.
-  static NetworkOptions paper(PlanKind kind) {
-    NetworkOptions options{.dropout = 0.4,
-                           .learning_rate = 1e-3,
-                           .anneal = false,
-                           .line_inputs = false,
-                           .l2 = 1e-5,
-                           .plan_weight = 0};
+  static LearnNetworkOptions paper(PlanKind kind) {
+    LearnNetworkOptions options{.dropout = 0.4,
+                                .learning_rate = 1e-3,
+                                .anneal = false,
+                                .line_inputs = false,
+                                .l2 = 1e-5,
+                                .plan_weight = 0};
     const auto size = [&](std::vector<std::size_t> widths, int passes, std::size_t batch, int wait) {
       options.hidden = std::move(widths);
       options.epochs = passes;
@@ -97,7 +97,7 @@ struct LearnOptions {
   /// The share of people held out to choose by. Unset, it is 0.2 of a small history and 0.1 of a large one.
   std::optional<double> validation_share;
   Augmentation augmentation;  ///< For `network` and `nearest`, after the validation people are set aside.
-  NetworkOptions network;
+  LearnNetworkOptions network;
   std::size_t neighbours = 5;
   int threads = 1;  ///< For a network; 0 is one per processor. It changes no result.
   std::function<void(std::string_view)> progress;  ///< Told of each stage and epoch, in words.

@@ -95,7 +95,7 @@ inline ManifoldTable make_table(const Spec& spec, std::span<const std::vector<do
 
 }  // namespace detail
 
-struct TableOptions {
+struct ManifoldTableOptions {
   bool condition = true;  ///< On the features that no one can adjust. Otherwise they are modelled too.
 };
 
@@ -103,7 +103,8 @@ struct TableOptions {
 /// none. Types come from the rules. A one-hot or thermometer variable is one column, derived features are
 /// left out, and a category keeps only the levels that someone has.
 inline ManifoldTable manifold_table(std::vector<std::string> features, Rules rules,
-                                    std::span<const std::vector<double>> people, TableOptions options = {}) {
+                                    std::span<const std::vector<double>> people,
+                                    ManifoldTableOptions options = {}) {
   if (people.empty()) detail::fail("there are no people to learn a manifold from");
   if (rules.reference.empty()) rules.reference.assign(people.begin(), people.end());
   rules.target = {};
@@ -112,7 +113,7 @@ inline ManifoldTable manifold_table(std::vector<std::string> features, Rules rul
 }
 
 inline ManifoldTable manifold_table(const Problem& problem, std::span<const std::vector<double>> people,
-                                    TableOptions options = {}) {
+                                    ManifoldTableOptions options = {}) {
   Rules rules = problem.rules();
   return manifold_table(detail::spec_of(problem).scorer.features, std::move(rules), people, options);
 }

@@ -16,7 +16,7 @@ namespace recourse::detail::learned {
 /// roughly. Each ramp rises from -1 to 1 between two quantiles of the line.
 class NetworkInputs {
  public:
-  NetworkInputs(const Sample& sample, const NetworkOptions& options) : encoder_{sample.history} {
+  NetworkInputs(const Sample& sample, const LearnNetworkOptions& options) : encoder_{sample.history} {
     const std::size_t ramps = count_ramps(sample, encoder_, options);
     if (ramps == 0) return;
     line_.emplace(sample);
@@ -28,7 +28,7 @@ class NetworkInputs {
   }
 
   /// What `size` would be.
-  static std::size_t count(const Sample& sample, const NetworkOptions& options) {
+  static std::size_t count(const Sample& sample, const LearnNetworkOptions& options) {
     const Encoder encoder{sample.history};
     return encoder.size() + count_ramps(sample, encoder, options);
   }
@@ -66,7 +66,7 @@ class NetworkInputs {
 
  private:
   static std::size_t count_ramps(const Sample& sample, const Encoder& encoder,
-                                 const NetworkOptions& options) {
+                                 const LearnNetworkOptions& options) {
     const bool wanted = options.line_inputs && encoder.size() >= encoder.flags() + 2 && Line::suits(encoder);
     return wanted ? std::min({4 * sample.plans(), sample.size() / 8, std::size_t{128}}) : 0;
   }

@@ -52,7 +52,7 @@ inline NetworkSize size_network(const Sample& sample, std::size_t inputs, std::s
                                 const LearnOptions& options) {
   constexpr double most_cells = 2.5e8;  // floats of inputs and targets: 1 GB
   constexpr double most_epochs = 200;
-  const NetworkOptions& asked = options.network;
+  const LearnNetworkOptions& asked = options.network;
   const bool softmax = sample.book.kind == PlanKind::id;
   const std::size_t rows = sample.size();
   const double usual_dropout = rows < 2000 ? 0.2 : softmax && inputs <= 32 ? 0 : 0.05;

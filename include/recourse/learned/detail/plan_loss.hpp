@@ -20,7 +20,7 @@ namespace recourse::detail::learned {
 class PlanLoss {
  public:
   /// Borrows the sample and the options.
-  PlanLoss(const Sample& sample, const PlanCodes& codes, const NetworkOptions& options, bool whole_plans)
+  PlanLoss(const Sample& sample, const PlanCodes& codes, const LearnNetworkOptions& options, bool whole_plans)
       : sample_{sample}, options_{options} {
     if (sample.book.kind == PlanKind::id) return;
     targets_.setZero(signed_size(sample.plans()), signed_size(codes.outputs()));
@@ -56,7 +56,7 @@ class PlanLoss {
 
  private:
   const Sample& sample_;
-  const NetworkOptions& options_;
+  const LearnNetworkOptions& options_;
   nn::Matrix targets_;  ///< A row per plan.
   nn::Matrix scoring_;
   std::vector<int> labels_;
