@@ -24,15 +24,9 @@ TEST_CASE("a softmax network learns classes, with dropout and batch normalisatio
 }
 
 TEST_CASE("each loss on targets learns an exclusive or") {
-  const int variant = GENERATE(0, 1, 2, 3);
-  Network network{{.inputs = 3,
-                   .hidden = {24, 24},
-                   .outputs = 2,
-                   .output = variant == 0 ? Output::linear : Output::sigmoid}};
-  train(network, quadrants(1000, 1), {.epochs = 40, .learning_rate = 0.01},
-        {.squared_error = variant == 2,
-         .loss_weight = variant == 3 ? 0.1F : 1,
-         .absolute_error_weight = variant == 3 ? 0.05F : 0});
+  const Output output = GENERATE(Output::linear, Output::sigmoid);
+  Network network{{.inputs = 3, .hidden = {24, 24}, .outputs = 2, .output = output}};
+  train(network, quadrants(1000, 1), {.epochs = 40, .learning_rate = 0.01});
   const Examples test = quadrants(500, 2);
   const Matrix found = network.predict(test.inputs);
   int right = 0;

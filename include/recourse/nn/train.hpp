@@ -1,7 +1,7 @@
 #pragma once
 
 #include <algorithm>
-#include <cmath>
+#include <cstdint>
 #include <functional>
 #include <numeric>
 #include <span>
@@ -20,15 +20,8 @@ struct Examples {
   std::vector<int> labels = {};  ///< For a softmax output: a class per row.
 };
 
-/// What train() minimises, and how it picks the best epoch.
+/// How train() picks the best epoch.
 struct Criterion {
-  /// The loss is cross-entropy for a sigmoid or softmax output, and squared error for a linear one. This asks
-  /// for squared error on a sigmoid's probabilities instead.
-  bool squared_error = false;
-  /// The objective is loss_weight * loss + absolute_error_weight * sum |output - target|, averaged over rows.
-  float loss_weight = 1;
-  float absolute_error_weight = 0;
-
   /// The share of the examples that is held out, at random, unless `validation` or `metric` is given.
   double validation_share = 0.1;
   const Examples* validation = nullptr;
@@ -37,17 +30,6 @@ struct Criterion {
 };
 
 namespace detail {
-
-inline void validate(const Criterion& criterion, Output output) {
-  require_share("validation_share", criterion.validation_share);
-  for (const float weight : {criterion.loss_weight, criterion.absolute_error_weight}) {
-    if (!(weight >= 0) || !std::isfinite(weight))
-      fail("a loss weight is ", weight, "; it must be finite and at least 0");
-  }
-  if (output == Output::softmax && (criterion.squared_error || criterion.absolute_error_weight > 0)) {
-    fail("a softmax output is trained by cross-entropy alone");
-  }
-}
 
 inline void validate(const Examples& examples, const Architecture& shape, const std::string& name) {
   const Index rows = examples.inputs.rows();
@@ -82,21 +64,16 @@ inline void validate(const Examples& examples, const Architecture& shape, const 
 }
 
 /// The mean loss of some rows, given their logits. `labels` is reused memory, which the tape borrows.
-inline Var supervised_loss(const Network& network, Var logits, const Examples& examples,
-                           std::span<const Index> rows, const Criterion& criterion,
+inline Var supervised_loss(Output output, Var logits, const Examples& examples, std::span<const Index> rows,
                            std::vector<int>& labels) {
-  const Output output = network.architecture().output;
   if (output == Output::softmax) {
     labels.clear();
     for (const Index row : rows) labels.push_back(examples.labels.data()[row]);
-    return criterion.loss_weight * mean(softmax_cross_entropy(logits, labels));
+    return mean(softmax_cross_entropy(logits, labels));
   }
   const Var targets = logits.tape().gather(examples.targets, rows);
-  const bool squared = criterion.squared_error || output == Output::linear;
-  const Var loss = criterion.loss_weight * mean(squared ? squared_error(network.outputs(logits), targets)
-                                                        : binary_cross_entropy(logits, targets));
-  if (criterion.absolute_error_weight == 0) return loss;
-  return loss + criterion.absolute_error_weight * mean(absolute_error(network.outputs(logits), targets));
+  return mean(output == Output::linear ? squared_error(logits, targets)
+                                       : binary_cross_entropy(logits, targets));
 }
 
 inline std::vector<Index> all_rows(const Examples& examples) {
@@ -117,11 +94,12 @@ inline std::vector<Index> hold_out(std::vector<Index>& rows, double share, std::
 }  // namespace detail
 
 /// Trains from the network's present weights, and leaves it with those of the best epoch. With nothing to
-/// validate on, that is the epoch with the lowest training loss.
+/// validate on, that is the epoch with the lowest training loss. The loss is cross-entropy for a sigmoid or
+/// softmax output, and squared error for a linear one.
 inline TrainingResult train(Network& network, const Examples& examples, const TrainingOptions& options = {},
                             const Criterion& criterion = {}) {
   const Architecture& shape = network.architecture();
-  detail::validate(criterion, shape.output);
+  detail::require_share("validation_share", criterion.validation_share);
   detail::validate(examples, shape, "training");
   if (shape.batch_norm && options.batch_size == 1)
     detail::fail("batch_size is 1; batch normalisation needs at least 2");
@@ -141,7 +119,7 @@ inline TrainingResult train(Network& network, const Examples& examples, const Tr
     rows.clear();
     for (const Index i : batch) rows.push_back(training.data()[i]);
     const Var logits = network.training_logits(tape.gather(examples.inputs, rows), seed);
-    return detail::supervised_loss(network, logits, examples, rows, criterion, labels);
+    return detail::supervised_loss(shape.output, logits, examples, rows, labels);
   };
   const auto validation_loss = [&](Tape& tape) {
     const Examples& source = criterion.validation != nullptr ? *criterion.validation : examples;
@@ -151,7 +129,7 @@ inline TrainingResult train(Network& network, const Examples& examples, const Tr
       rest = rest.subspan(batch.size());
       tape.clear();
       const Var logits = network.logits(tape.gather(source.inputs, batch));
-      const Var loss = detail::supervised_loss(network, logits, source, batch, criterion, labels);
+      const Var loss = detail::supervised_loss(shape.output, logits, source, batch, labels);
       total += *loss.value().data() * static_cast<double>(batch.size());
     }
     return total / static_cast<double>(held.size());
