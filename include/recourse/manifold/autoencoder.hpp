@@ -6,14 +6,13 @@
 #include <cstdint>
 #include <istream>
 #include <memory>
-#include <numeric>
 #include <ostream>
 #include <span>
 #include <utility>
 #include <vector>
 
+#include "recourse/manifold/detail/trainer.hpp"
 #include "recourse/manifold/detail/variational.hpp"
-#include "recourse/nn/minimize.hpp"
 
 namespace recourse {
 
@@ -155,39 +154,14 @@ class Autoencoder {
   /// twentieth, before the decoder can come to rely on blends of components.
   static void fit(detail::Variational& model, const nn::Matrix& rows, double share,
                   nn::TrainingOptions training) {
-    std::vector<nn::Index> order(static_cast<std::size_t>(rows.rows()));
-    std::iota(order.begin(), order.end(), nn::Index{0});
-    detail::Random{training.seed}.shuffle(order);
-    const auto held =
-        std::min<std::size_t>(static_cast<std::size_t>(share * static_cast<double>(order.size())), 4096);
-    const nn::Index used = rows.rows() - static_cast<nn::Index>(held);
-    const nn::Index batches =
-        nn::detail::divide_up(used, std::clamp<nn::Index>(training.batch_size, 1, used));
-    if (training.epochs == 0)
-      training.epochs = static_cast<int>(std::clamp<nn::Index>(30'000 / batches, 1, 300));
-
     const nn::Matrix modelled = model.heads.inputs(rows, false);
     const nn::Matrix conditions = model.heads.inputs(rows, true);
-    const auto gather = [&](nn::Tape& tape, std::span<const nn::Index> chosen) {
-      return detail::Variational::Batch{tape.gather(rows, chosen), tape.gather(modelled, chosen),
-                                        tape.gather(conditions, chosen)};
+    const auto loss = [&](nn::Tape& tape, std::span<const nn::Index> chosen, std::uint64_t seed, float done) {
+      const detail::Variational::Batch batch{tape.gather(rows, chosen), tape.gather(modelled, chosen),
+                                             tape.gather(conditions, chosen)};
+      return model.loss(batch, seed, std::min(1.0F, 0.1F + 4.5F * done), std::max(1e-3F, 1 - 20 * done));
     };
-    constexpr float coldest = 1e-3F;
-    nn::Index step = 0;
-    std::vector<nn::Index> chosen;
-    nn::Objective objective{.parameters = model.parameters(), .rows = used};
-    objective.loss = [&](nn::Tape& tape, std::span<const nn::Index> places, std::uint64_t seed) {
-      chosen.clear();
-      for (const nn::Index place : places) chosen.push_back(order[static_cast<std::size_t>(place)]);
-      const float done = static_cast<float>(++step) / static_cast<float>(batches * training.epochs);
-      return model.loss(gather(tape, chosen), seed, std::min(1.0F, 0.1F + 4.5F * done),
-                        std::max(coldest, 1 - 20 * done));
-    };
-    objective.validation = [&](nn::Tape& tape) -> double {
-      const auto judged = std::span{order}.last(held > 0 ? held : std::min<std::size_t>(order.size(), 4096));
-      return *model.loss(gather(tape, judged), training.seed, 1, coldest).value().data();
-    };
-    nn::minimize(objective, training);
+    detail::HeldOutTrainer{rows.rows(), share, std::move(training), 30'000}.run(model.parameters(), loss);
   }
 
   std::shared_ptr<const detail::Variational> model_;

@@ -13,6 +13,7 @@
 
 #include "recourse/manifold/cevae_options.hpp"
 #include "recourse/manifold/detail/cevae_networks.hpp"
+#include "recourse/manifold/detail/trainer.hpp"
 
 namespace recourse::detail {
 
@@ -123,34 +124,17 @@ class CevaeData {
 inline double fit_cevae(CevaeNetworks& model, const Observations& observations, const CevaeOptions& options) {
   using Networks = CevaeNetworks;
   const CevaeData data{model, observations};
-  nn::TrainingOptions training = options.training;
-  std::vector<nn::Index> order(observations.outcomes.size());
-  std::iota(order.begin(), order.end(), nn::Index{0});
-  Random{training.seed}.shuffle(order);
-  const auto held = static_cast<std::size_t>(options.validation_share * static_cast<double>(order.size()));
-  const auto judged = std::span{order}.last(std::min<std::size_t>(held > 0 ? held : order.size(), 4096));
-  const nn::Index used = std::ssize(order) - (held > 0 ? std::ssize(judged) : 0);
-  const nn::Index batches = nn::detail::divide_up(used, std::clamp<nn::Index>(training.batch_size, 1, used));
-  if (training.epochs == 0) training.epochs = static_cast<int>(std::clamp<nn::Index>(6000 / batches, 1, 300));
-
+  const HeldOutTrainer trainer{observations.rows.rows(), options.validation_share, options.training, 6000};
   const auto run = [&](std::initializer_list<Networks::Part> parts, const auto& loss) {
-    nn::Objective objective{.rows = used};
+    std::vector<nn::Parameter> parameters;
     for (const Networks::Part part : parts) {
       for (const nn::Parameter& parameter : model.networks[part].parameters())
-        objective.parameters.push_back(parameter);
+        parameters.push_back(parameter);
     }
-    float step = 0;
-    std::vector<nn::Index> chosen;
-    objective.loss = [&](nn::Tape& tape, std::span<const nn::Index> places, std::uint64_t seed) {
-      chosen.clear();
-      for (const nn::Index place : places) chosen.push_back(order[static_cast<std::size_t>(place)]);
-      const float done = ++step / static_cast<float>(batches * training.epochs);
-      return loss(data.gather(tape, chosen), seed, std::min(1.0F, 0.1F + 9 * done));
+    const auto warmed = [&](nn::Tape& tape, std::span<const nn::Index> rows, std::uint64_t seed, float done) {
+      return loss(data.gather(tape, rows), seed, std::min(1.0F, 0.1F + 9 * done));
     };
-    objective.validation = [&](nn::Tape& tape) -> double {
-      return *loss(data.gather(tape, judged), training.seed, 1.0F).value().data();
-    };
-    const nn::Progress best = nn::minimize(objective, training).best;
+    const nn::Progress best = trainer.run(std::move(parameters), warmed);
     if (best.epoch == 0) fail("training was stopped before every network had had an epoch");
     return best.validation;
   };
