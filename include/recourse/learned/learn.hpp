@@ -73,13 +73,11 @@ enum class Fit { network, nearest, covers, hidden_actions, named_actions, interv
 /// Fits predictors to one history, sharing what they have in common.
 class Fitter {
  public:
-  Fitter(History history, const LearnOptions& options) : history_{std::move(history)}, options_{options} {
-    sample_.emplace(history_);
-  }
-  Fitter(const Fitter&) = delete;
-  Fitter& operator=(const Fitter&) = delete;
+  /// Borrows both.
+  Fitter(const History& history, const LearnOptions& options) : sample_{history}, options_{options} {}
+  Fitter(History&&, const LearnOptions&) = delete;
 
-  [[nodiscard]] const Sample& sample() const { return *sample_; }
+  [[nodiscard]] const Sample& sample() const { return sample_; }
 
   /// Nothing if the history does not suit this way.
   std::optional<Predictor> fit(Fit way, const History& validation) {
@@ -87,14 +85,15 @@ class Fitter {
     if (way == Fit::network) return PlanNetwork{sample(), validation, options_};
     if (way == Fit::nearest) return Nearest{sample(), options_.neighbours};
     if (way == Fit::intervals) {
-      if (!Line::suits(Encoder{history_})) return std::nullopt;
+      if (!Line::suits(Encoder{sample_.history})) return std::nullopt;
       return Intervals{sample()};
     }
     if (!needs_) evidence_.emplace(sample(), needs_.emplace(sample()));
     if (way == Fit::covers) return CoverList{*needs_, order_plans(*evidence_), sample(), *evidence_, true};
     if (needs_->size() == 0 || needs_->size() > most_factored_needs) return std::nullopt;
     if (way == Fit::named_actions) {
-      if (history_.kind == PlanKind::id || sample().book.parts.size() > most_priced) return std::nullopt;
+      if (sample_.history.kind == PlanKind::id || sample().book.parts.size() > most_priced)
+        return std::nullopt;
       PricedActions parts = priced_by_size(infer_parts(sample(), *needs_, *evidence_));
       if (!parts.tractable(evidence_->people)) return std::nullopt;
       return Composer{std::move(parts), *needs_, sample(), *evidence_, options_};
@@ -105,9 +104,8 @@ class Fitter {
   }
 
  private:
-  History history_;
+  Sample sample_;
   const LearnOptions& options_;
-  std::optional<Sample> sample_;
   std::optional<Needs> needs_;
   std::optional<Evidence> evidence_;
 };
@@ -117,13 +115,17 @@ class Contest {
  public:
   Contest(HistorySplit split, const LearnOptions& options)
       : options_{options},
+        training_{std::move(split.training)},
         validation_{std::move(split.test)},
         wanted_{canonical_plans(validation_)},
-        plain_{split.training, options} {
+        plain_{training_, options} {
     const Augmentation& more = options.augmentation;
     if (more.copies > 0 || more.min_frequency > 0)
-      augmented_.emplace(augment(split.training, more, options.seed), options);
+      augmented_.emplace(with_copies_.emplace(augment(training_, more, options.seed)), options);
   }
+
+  Contest(const Contest&) = delete;
+  Contest& operator=(const Contest&) = delete;
 
   void run() {
     const bool any = options_.method == LearnMethod::automatic;
@@ -153,8 +155,9 @@ class Contest {
     const double scale = std::min(1.0, (real(score_.correct) + 1) / (confidence_ + 1));
     if (way_ != Fit::network || PlanNetwork::work(fitter(way_).sample(), options_) <= little_work) {
       if (options_.progress) options_.progress("fitting the best to everyone");
-      Fitter whole{augments(way_) ? augment(history, options_.augmentation, options_.seed) : history,
-                   options_};
+      const History more =
+          augments(way_) ? augment(history, options_.augmentation, options_.seed) : History{};
+      Fitter whole{augments(way_) ? more : history, options_};
       std::optional<Predictor> predictor = whole.fit(way_, History{});
       if (predictor && measure(*predictor, whole.sample().book).first.share() >= score_.low()) {
         return Generator{{history.features, whole.sample().book, trials_, scale, std::move(*predictor)}};
@@ -220,7 +223,9 @@ class Contest {
   }
 
   const LearnOptions& options_;
+  History training_;
   History validation_;
+  std::optional<History> with_copies_;  ///< The training people, augmented.
   std::vector<std::string> wanted_;
   Fitter plain_;
   std::optional<Fitter> augmented_;
