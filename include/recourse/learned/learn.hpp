@@ -19,15 +19,17 @@ inline void validate(const LearnOptions& options) {
   const auto require = [](bool holds, const char* field, double value, const char* rule) {
     if (!holds) fail(field, " is ", value, "; it must be ", rule);
   };
-  const double share = options.validation_share.value_or(0.1);
-  require(share > 0 && share < 1, "validation_share", share, "above 0 and below 1");
+  if (const std::optional<double> share = options.validation_share)
+    require(*share > 0 && *share < 1, "validation_share", *share, "above 0 and below 1");
   require(options.neighbours >= 1 && options.neighbours <= Nearest::most_neighbours, "neighbours",
           real(options.neighbours), "from 1 to 1000");
   require(options.network.work > 0, "network.work", options.network.work, "above 0");
-  for (const double weight : {options.network.cross_entropy_weight.value_or(1),
-                              options.network.absolute_weight, options.network.plan_weight}) {
+  const auto require_weight = [&](double weight) {
     require(weight >= 0 && std::isfinite(weight), "a weight of the loss", weight, "finite and at least 0");
-  }
+  };
+  if (options.network.cross_entropy_weight) require_weight(*options.network.cross_entropy_weight);
+  require_weight(options.network.absolute_weight);
+  require_weight(options.network.plan_weight);
   require(options.threads >= 0, "threads", options.threads, "at least 0");
 }
 

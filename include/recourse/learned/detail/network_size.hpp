@@ -13,11 +13,18 @@
 
 namespace recourse::detail::learned {
 
+/// The weights of the terms of `PlanLoss`. The last two are left out at 0.
+struct LossWeights {
+  double cross_entropy = 0;
+  double absolute = 0;
+  double whole_plans = 0;
+};
+
 struct NetworkSize {
   nn::Architecture architecture;
   nn::TrainingOptions training;
-  bool whole_plans = false;  ///< Whether the loss has its term over whole plans.
-  double work = 0;           ///< Infinite if the network is out of reach.
+  LossWeights weights;
+  double work = 0;  ///< Infinite if the network is out of reach.
 };
 
 /// A multiply and an add per weight going forward, and twice that going back. The matrix that scores whole
@@ -80,10 +87,14 @@ inline NetworkSize size_network(const Sample& sample, std::size_t inputs, std::s
       .threads = options.threads,
       .stop = options.stop};
   if (asked.anneal) training.schedule = nn::warm_cosine;
+  const bool named = sample.book.kind == PlanKind::named;
+  const LossWeights weights{.cross_entropy = asked.cross_entropy_weight.value_or(named ? 0.1 : 0.02),
+                            .absolute = named ? asked.absolute_weight : 0,
+                            .whole_plans = whole_plans ? asked.plan_weight : 0};
   const bool fits =
       real(rows) * real(inputs) + (softmax ? 0 : real(sample.plans()) * real(outputs)) <= most_cells;
   const double work = training.epochs * epoch_work(shape, sample, whole_plans);
-  return {shape, training, whole_plans, fits && (asked.epochs || affordable >= 1) ? work : infinity};
+  return {shape, training, weights, fits && (asked.epochs || affordable >= 1) ? work : infinity};
 }
 
 }  // namespace recourse::detail::learned

@@ -4,9 +4,8 @@
 #include <span>
 #include <vector>
 
-#include "recourse/learned/detail/encoder.hpp"
+#include "recourse/learned/detail/network_size.hpp"
 #include "recourse/learned/detail/plan_codes.hpp"
-#include "recourse/learned/options.hpp"
 #include "recourse/nn/losses.hpp"
 
 namespace recourse::detail::learned {
@@ -19,9 +18,9 @@ namespace recourse::detail::learned {
 /// outputs.
 class PlanLoss {
  public:
-  /// Borrows the sample and the options.
-  PlanLoss(const Sample& sample, const PlanCodes& codes, const LearnNetworkOptions& options, bool whole_plans)
-      : sample_{sample}, options_{options} {
+  /// Borrows the sample.
+  PlanLoss(const Sample& sample, const PlanCodes& codes, LossWeights weights)
+      : sample_{sample}, weights_{weights} {
     if (sample.book.kind == PlanKind::id) return;
     targets_.setZero(signed_size(sample.plans()), signed_size(codes.outputs()));
     for (std::size_t plan = 0; plan < sample.plans(); ++plan) {
@@ -29,7 +28,7 @@ class PlanLoss {
         targets_(signed_size(plan), signed_size(output)) = 1;
       }
     }
-    if (whole_plans) scoring_ = targets_.transpose();
+    if (weights.whole_plans > 0) scoring_ = targets_.transpose();
   }
 
   /// The mean over some people. The tape borrows from this object until it is cleared.
@@ -42,21 +41,19 @@ class PlanLoss {
     nn::Tape& tape = logits.tape();
     plans_.assign(labels_.begin(), labels_.end());
     const nn::Var targets = tape.gather(targets_, plans_);
-    nn::Var loss = static_cast<float>(options_.cross_entropy_weight.value_or(
-                       sample_.book.kind == PlanKind::named ? 0.1 : 0.02)) *
-                   mean(binary_cross_entropy(logits, targets));
-    if (sample_.book.kind == PlanKind::named && options_.absolute_weight > 0) {
+    nn::Var loss = static_cast<float>(weights_.cross_entropy) * mean(binary_cross_entropy(logits, targets));
+    if (weights_.absolute > 0) {
       const nn::Var errors = absolute_error(activate(logits, nn::Activation::sigmoid), targets);
-      loss = loss + static_cast<float>(options_.absolute_weight) * mean(errors);
+      loss = loss + static_cast<float>(weights_.absolute) * mean(errors);
     }
     if (scoring_.size() == 0) return loss;
     const nn::Var scores = dense(logits, tape.constant(scoring_), tape.variable(biases));
-    return loss + static_cast<float>(options_.plan_weight) * mean(softmax_cross_entropy(scores, labels_));
+    return loss + static_cast<float>(weights_.whole_plans) * mean(softmax_cross_entropy(scores, labels_));
   }
 
  private:
   const Sample& sample_;
-  const LearnNetworkOptions& options_;
+  LossWeights weights_;
   nn::Matrix targets_;  ///< A row per plan.
   nn::Matrix scoring_;
   std::vector<int> labels_;

@@ -103,7 +103,7 @@ class PlanNetwork {
     training.observer = [&](const nn::Progress& at) {
       if (options.progress) options.progress(text("network: epoch ", at.epoch, " of ", training.epochs));
     };
-    PlanLoss loss{sample, codes_, options.network, sized.whole_plans};
+    PlanLoss loss{sample, codes_, sized.weights};
     const nn::Matrix inputs = inputs_.encode(sample.history.people);
     nn::Objective objective{network_.parameters(), inputs.rows()};
     objective.parameters.push_back({&biases_, nn::Parameter::Role::offset});
