@@ -8,21 +8,16 @@
 #include <string>
 #include <vector>
 
-#include "recourse/io/actions_file.hpp"
+#include "../real_data/tables.hpp"
 #include "recourse/learned/detail/synthetic.hpp"
-#include "recourse/model/fit_logistic.hpp"
 
 namespace tables {
 
 using namespace recourse;
 using detail::learned::World;
 
-using Names = std::vector<std::string>;
-using Rows = std::vector<std::vector<double>>;
-
-inline Rows read_columns(const std::string& path, const Names& columns) {
-  return io::People{path, Schema{columns, {}}}.read_all();
-}
+using real_data::Names;
+using real_data::Rows;
 
 inline World solved_world(const Problem& problem, const Rows& people) {
   World world{{.kind = PlanKind::named, .actions = problem.catalog()}, {problem}};
@@ -35,28 +30,10 @@ inline World solved_world(const Problem& problem, const Rows& people) {
 
 /// NHANES people under a logistic model fitted to them all, who may add or remove foods: by price for BMI,
 /// and by calories for the waist-to-hip ratio (section 4.1).
-inline World nutrition(const std::string& data, bool bmi) {
-  Names features{"RIAGENDR", "RIDAGEYR", "RIDRETH1"};
-  for (const std::string nutrient :
-       {"PROT", "CARB", "FIBE", "CALC", "IRON", "MAGN", "PHOS", "POTA", "SODI", "ZINC",
-        "COPP", "SELE", "VC",   "NIAC", "VB6",  "FOLA", "VB12", "SFAT", "MFAT", "PFAT"}) {
-    if (!bmi || nutrient != "FOLA") features.push_back("DR1T" + nutrient);
-  }
-  const std::string path = data + (bmi ? "/nhanes/nhanes_bmi.csv" : "/nhanes/nhanes_whr.csv");
-  const Rows people = read_columns(path, features);
-  Eigen::MatrixXd rows(people.size(), features.size());
-  for (Eigen::Index row = 0; const auto& person : people) {
-    rows.row(row++) = Eigen::Map<const Eigen::RowVectorXd>{person.data(), rows.cols()};
-  }
-  std::vector<double> healthy;
-  for (const auto& label : read_columns(path, {bmi ? "healthy_bmi" : "healthy_whr"}))
-    healthy.push_back(label[0]);
-  const Schema schema{features, {}};
-  const io::ActionsFile foods{
-      data + "/foods/fndds_2017_2018_priced.csv",
-      schema,
-      {.name = "description", .cost = bmi ? "price_100gm" : "DR1TKCAL", .is_signed = true}};
-  return solved_world(Problem{fit_logistic(features, rows, healthy), foods.catalog(schema)}, people);
+inline World nutrition(const std::string& data, bool by_bmi) {
+  using enum real_data::Measure;
+  const auto [people, model] = real_data::nhanes(data, by_bmi ? bmi : waist_to_hip);
+  return solved_world(Problem{model, real_data::foods(data, model.features(), by_bmi)}, people);
 }
 
 /// The distinct at-risk people of BRFSS, with 100 made-up actions (B.1.3).
@@ -67,7 +44,7 @@ inline World brfss(const std::string& data, std::uint64_t seed) {
   detail::Random random{seed};
   const std::vector<double> prices = random_prices(features.size(), random);
   return solved_world(checklist(features, random_actions(features, prices, "a", 100, 0.5, random)),
-                      read_columns(path, features));
+                      real_data::read_columns(path, features));
 }
 
 inline detail::learned::SyntheticOptions synthetic_options(const std::string& name, std::uint64_t seed) {
