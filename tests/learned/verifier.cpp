@@ -63,6 +63,14 @@ TEST_CASE("parts that subtract an action or set a value are checked") {
   CHECK(!verifier.accepts(person, "savings=lots"));
 }
 
+TEST_CASE("a person of the wrong length is refused before any plan is read") {
+  const Verifier verifier = small();
+  const std::string plan = GENERATE("X", "w=1", "no such");
+  const std::vector<double> person(GENERATE(0U, 3U, 5U));
+  CHECK_THROWS_WITH(verifier.accepts(person, plan), contains("a person has 4 values"));
+  CHECK(verifier(person, std::vector<Suggestion>{{plan}}).result.status == Status::invalid_input);
+}
+
 TEST_CASE("whatever is suggested, the plan that comes out is valid and has no needless part") {
   const World& world = checklist();
   const Problem& problem = world.problems[0];

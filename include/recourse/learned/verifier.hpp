@@ -59,8 +59,11 @@ class Verifier {
 
   [[nodiscard]] const Problem& problem() const { return solver_.problem(); }
 
-  /// Whether a plan, written as in a history, is valid for a person given in the problem's schema.
+  /// Whether a plan, written as in a history, is valid for a person given in the problem's schema. Throws
+  /// for a person who cannot be used.
   [[nodiscard]] bool accepts(Values person, const std::string& plan, const Request& request = {}) const {
+    std::vector<double> complete;
+    detail::spec_of(problem()).load(person, complete);
     return judge(person, plan, request).verdict.valid;
   }
 
