@@ -91,6 +91,14 @@ TEST_CASE("the generative operations agree with finite differences") {
                  [](nn::Var x) { return nn::class_log_odds(x, [](nn::Index row) { return row; }); });
 }
 
+TEST_CASE("a class that the logits lack is refused") {
+  const auto [width, wanted] = GENERATE(table<int, int>({{0, 0}, {0, 1}, {1, 2}, {3, 3}, {3, -1}}));
+  const nn::Matrix logits = nn::Matrix::Zero(2, width);
+  const auto target = [chosen = wanted](nn::Index) { return chosen; };
+  nn::Tape tape;
+  CHECK_THROWS_WITH(nn::class_log_odds(tape.constant(logits), target), contains("is not one of"));
+}
+
 TEST_CASE("each likelihood sums to one, and its mean is what is decoded") {
   const nn::Matrix p = noise(1, 4, GENERATE(1U, 2U, 3U));
   struct Case {

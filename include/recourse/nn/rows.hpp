@@ -65,7 +65,7 @@ template <std::invocable<Index> Target>
 Var class_log_odds(Var logits, const Target& target) {
   return row_function(logits, [&](Index row, std::span<const float> in, std::span<float> slopes) {
     const auto wanted = static_cast<std::size_t>(target(row));
-    const std::size_t classes = std::max<std::size_t>(in.size(), 2);
+    const std::size_t classes = in.size() == 1 ? 2 : in.size();
     if (wanted >= classes) detail::fail("class ", target(row), " is not one of the model's ", classes);
     if (in.size() == 1) return (slopes[0] = wanted == 1 ? 1 : -1) * in[0];
     float largest = in[wanted == 0 ? 1 : 0];
