@@ -165,8 +165,8 @@ inline Revise causal_recourse(const Cevae& cevae, int treatment, Rules rules, Re
 
 struct Intervention {
   int treatment = 1;
-  std::size_t good_class =
-      1;  ///< 0 to seek the outcome 0, or a low real one; `goal` then bounds the negated score.
+  /// 0 to seek the outcome 0, or a low real one; `goal` then bounds the negated score.
+  std::size_t good_class = 1;
 };
 
 /// Eq. 3 as published: descends from `start`, an encoding of `rows`, on the outcome that z itself gives under

@@ -20,8 +20,8 @@ namespace recourse::detail {
 
 /// The networks of a CEVAE, for modelled columns x, conditioned ones c, a treatment t and an outcome y:
 ///
-///   p(z) = N(0, I)   p(x | z, c)   p(t | z, c)   p(y | z, c, t)   q(z | x, c, t, y)   q(t | x, c)   q(y | x,
-///   c, t)
+///   p(z) = N(0, I)      p(x | z, c)   p(t | z, c)   p(y | z, c, t)
+///   q(z | x, c, t, y)   q(t | x, c)   q(y | x, c, t)
 ///
 /// p(y | z, c, t) is one network for each t. The other networks that depend on t share their layers, and give
 /// the outputs for t = 0 and then for t = 1.
