@@ -81,14 +81,22 @@ TEST_CASE("the generative operations agree with finite differences") {
   check_gradient(parameters, [&](nn::Var p) { return heads.loss(p, p.tape().constant(rows)); });
   check_gradient(parameters, [&](nn::Var p) { return heads.expect(p, p.tape().constant(copies)); });
   check_gradient(noise(3, 4, 1), [](nn::Var x) { return join(slice(x, 1, 2), x); });
-  check_gradient(noise(3, 4, 1), [](nn::Var x) { return sample_normal(x, 5); });
-  check_gradient(noise(3, 4, 1), nn::normal_divergence);
+  check_gradient(noise(3, 4, 1), [](nn::Var x) { return detail::sample_normal(x, 5); });
+  check_gradient(noise(3, 4, 1), detail::normal_divergence);
   check_gradient(noise(3, 4, 1),
                  [](nn::Var x) { return detail::Variational::uniform_divergence(softmax(x)); });
   check_gradient(noise(3, 3, 1),
                  [](nn::Var x) { return nn::class_log_odds(x, [](nn::Index row) { return row; }); });
   check_gradient(noise(2, 1, 1),
                  [](nn::Var x) { return nn::class_log_odds(x, [](nn::Index row) { return row; }); });
+}
+
+TEST_CASE("a class that the logits lack is refused") {
+  const auto [width, wanted] = GENERATE(table<int, int>({{0, 0}, {0, 1}, {1, 2}, {3, 3}, {3, -1}}));
+  const nn::Matrix logits = nn::Matrix::Zero(2, width);
+  const auto target = [chosen = wanted](nn::Index) { return chosen; };
+  nn::Tape tape;
+  CHECK_THROWS_WITH(nn::class_log_odds(tape.constant(logits), target), contains("is not one of"));
 }
 
 TEST_CASE("each likelihood sums to one, and its mean is what is decoded") {
