@@ -15,7 +15,7 @@
 #include "recourse/core/plan.hpp"
 #include "recourse/core/request.hpp"
 #include "recourse/core/schema.hpp"
-#include "recourse/io/escape.hpp"
+#include "recourse/io/detail/escape.hpp"
 
 // Results in words. This header needs only the standard library.
 

@@ -10,8 +10,8 @@
 #include <vector>
 
 #include "recourse/core/batch.hpp"
-#include "recourse/io/group_column.hpp"
-#include "recourse/io/result_line.hpp"
+#include "recourse/io/detail/group_column.hpp"
+#include "recourse/io/detail/result_line.hpp"
 
 namespace recourse {
 namespace detail {

@@ -13,7 +13,7 @@
 #include <vector>
 
 #include "recourse/core/condition.hpp"
-#include "recourse/io/escape.hpp"
+#include "recourse/io/detail/escape.hpp"
 
 namespace recourse {
 namespace io {

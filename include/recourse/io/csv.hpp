@@ -13,8 +13,8 @@
 #include "recourse/core/names.hpp"
 #include "recourse/core/number.hpp"
 #include "recourse/io/cells.hpp"
-#include "recourse/io/escape.hpp"
-#include "recourse/io/lines.hpp"
+#include "recourse/io/detail/escape.hpp"
+#include "recourse/io/detail/lines.hpp"
 
 namespace recourse::io {
 

@@ -10,9 +10,9 @@
 #include <utility>
 #include <vector>
 
-#include "recourse/io/formats/lightgbm.hpp"
-#include "recourse/io/formats/onnx.hpp"
-#include "recourse/io/formats/xgboost.hpp"
+#include "recourse/io/detail/formats/lightgbm.hpp"
+#include "recourse/io/detail/formats/onnx.hpp"
+#include "recourse/io/detail/formats/xgboost.hpp"
 #include "recourse/io/model.hpp"
 #include "recourse/io/model_table.hpp"
 #include "recourse/io/rules_file.hpp"

@@ -11,8 +11,8 @@
 
 #include "recourse/core/plan.hpp"
 #include "recourse/core/problem.hpp"
-#include "recourse/io/escape.hpp"
-#include "recourse/io/lines.hpp"
+#include "recourse/io/detail/escape.hpp"
+#include "recourse/io/detail/lines.hpp"
 
 namespace recourse {
 namespace io {

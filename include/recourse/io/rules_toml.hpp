@@ -15,8 +15,8 @@
 #include <utility>
 #include <vector>
 
-#include "recourse/io/escape.hpp"
-#include "recourse/io/lines.hpp"
+#include "recourse/io/detail/escape.hpp"
+#include "recourse/io/detail/lines.hpp"
 #include "recourse/io/rules_file.hpp"
 
 namespace recourse {

@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "recourse/io/report/findings.hpp"
+#include "recourse/io/detail/report/findings.hpp"
 
 // docs/audit.md lists the members. A `missing` figure is written as null.
 

@@ -5,8 +5,8 @@
 #include <string>
 #include <string_view>
 
-#include "recourse/io/report/findings.hpp"
-#include "recourse/io/report/sections.hpp"
+#include "recourse/io/detail/report/findings.hpp"
+#include "recourse/io/detail/report/sections.hpp"
 
 namespace recourse {
 namespace detail::report {

@@ -6,8 +6,8 @@
 #include <string_view>
 #include <vector>
 
-#include "recourse/io/report/findings.hpp"
-#include "recourse/io/report/sections.hpp"
+#include "recourse/io/detail/report/findings.hpp"
+#include "recourse/io/detail/report/sections.hpp"
 
 namespace recourse {
 namespace detail::report {

@@ -9,7 +9,7 @@
 #include <string_view>
 #include <vector>
 
-#include "recourse/io/report/wording.hpp"
+#include "recourse/io/detail/report/wording.hpp"
 
 // SVG charts. Places across are in percent and places down in pixels, with no viewBox, so a chart fills any
 // width while its text keeps its size. Each label stands on a line of its own, above its bar, for the same

@@ -8,7 +8,7 @@
 #include <utility>
 #include <vector>
 
-#include "recourse/io/report/charts.hpp"
+#include "recourse/io/detail/report/charts.hpp"
 
 namespace recourse::detail::report {
 

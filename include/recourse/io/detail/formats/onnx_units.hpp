@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include "recourse/io/formats/onnx_column.hpp"
+#include "recourse/io/detail/formats/onnx_column.hpp"
 
 namespace recourse::detail::onnx {
 

@@ -8,8 +8,8 @@
 #include <utility>
 #include <vector>
 
-#include "recourse/io/formats/json_tree.hpp"
-#include "recourse/io/formats/lightgbm_tree.hpp"
+#include "recourse/io/detail/formats/json_tree.hpp"
+#include "recourse/io/detail/formats/lightgbm_tree.hpp"
 
 namespace recourse::detail::lightgbm {
 

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "recourse/io/formats/onnx_graph.hpp"
+#include "recourse/io/detail/formats/onnx_graph.hpp"
 
 namespace recourse::detail::onnx {
 

@@ -8,7 +8,7 @@
 #include <variant>
 #include <vector>
 
-#include "recourse/io/formats/onnx_units.hpp"
+#include "recourse/io/detail/formats/onnx_units.hpp"
 
 // A graph is run once on symbols, for a batch of one person. Each operator is known only on the kinds of
 // value on which it keeps the model linear, a network or trees.

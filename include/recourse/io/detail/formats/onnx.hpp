@@ -11,9 +11,9 @@
 #include <variant>
 #include <vector>
 
-#include "recourse/io/formats/onnx_fuse.hpp"
-#include "recourse/io/formats/onnx_operators.hpp"
-#include "recourse/io/formats/onnx_trees.hpp"
+#include "recourse/io/detail/formats/onnx_fuse.hpp"
+#include "recourse/io/detail/formats/onnx_operators.hpp"
+#include "recourse/io/detail/formats/onnx_trees.hpp"
 
 namespace recourse::detail::onnx {
 

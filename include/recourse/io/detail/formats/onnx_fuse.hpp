@@ -9,7 +9,7 @@
 #include <string>
 #include <utility>
 
-#include "recourse/io/formats/onnx_graph.hpp"
+#include "recourse/io/detail/formats/onnx_graph.hpp"
 
 // Exporters spell GELU and softplus out in several operators, in an order that varies with their version. So
 // rather than match patterns, each chain of arithmetic on one tensor is run on sample values, and named by

@@ -14,7 +14,7 @@
 #include <vector>
 
 #include "recourse/io/cells.hpp"
-#include "recourse/io/formats/saved.hpp"
+#include "recourse/io/detail/formats/saved.hpp"
 
 // The parts of onnx.proto that models are made of. The numbers in `case` labels are its field numbers.
 

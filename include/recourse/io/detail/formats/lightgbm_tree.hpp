@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "recourse/io/cells.hpp"
-#include "recourse/io/formats/saved.hpp"
+#include "recourse/io/detail/formats/saved.hpp"
 
 namespace recourse::detail::lightgbm {
 

@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include "recourse/io/report/wording.hpp"
+#include "recourse/io/detail/report/wording.hpp"
 
 namespace recourse::detail::report {
 

@@ -11,8 +11,8 @@
 #include <vector>
 
 #include "recourse/io/cells.hpp"
-#include "recourse/io/formats/json_tree.hpp"
-#include "recourse/io/formats/saved.hpp"
+#include "recourse/io/detail/formats/json_tree.hpp"
+#include "recourse/io/detail/formats/saved.hpp"
 
 namespace recourse::detail::xgboost {
 
