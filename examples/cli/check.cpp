@@ -109,7 +109,7 @@ std::vector<Claim> read_plans(const std::string& path, const Problem& problem) {
 
 std::vector<Claim> read_rows(const std::string& path, const Schema& schema, const std::string& id) {
   io::RulesFile columns{.id = id};
-  io::CsvFile file = io::open_people(path, schema, columns);
+  io::CsvFile file = detail::open_people(path, schema, columns);
   if (!file.find(id)) columns.id.clear();
   io::People rows{std::move(file), schema, columns};
   std::vector<Claim> claims;

@@ -24,7 +24,7 @@ int init(const InitOptions& options) {
   for (const std::string& error : draft.errors) note(error);
   note(detail::text("drafted from ", draft.rows - draft.bad_rows, " of ", draft.rows,
                     " rows. Only you know what ", "is immutable: give those features direction = \"none\""));
-  if (io::gives_score(model) && !given.rules.target.score)
+  if (detail::gives_score(model) && !given.rules.target.score)
     note("the model gives a score: set its cut-off, [target] score");
   return draft.bad_rows == 0 ? 0 : 1;
 }

@@ -116,7 +116,7 @@ ManifoldTable read_table(const ManifoldOptions& options) {
     io::Loaded loaded = options.inputs.load(std::move(rules));
     return manifold_table(loaded.problem, loaded.people.read_all(), conditioning);
   }
-  io::CsvFile file = io::open_people(options.inputs.paths.people, Schema{rules.features, {}}, rules);
+  io::CsvFile file = detail::open_people(options.inputs.paths.people, Schema{rules.features, {}}, rules);
   if (rules.features.empty()) rules.features = feature_columns(file, rules);
   std::vector<io::Record> records;
   for (io::Record record; file.next(record);) records.push_back(record);

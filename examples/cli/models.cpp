@@ -10,7 +10,7 @@ using namespace recourse;
 io::Model Inputs::read_model(const std::string& path, io::RulesFile& file) const {
   const auto name = [&](std::size_t count) {
     const bool listed = !file.features.empty();
-    file.features = io::name_features(count, file, paths.people);
+    file.features = detail::name_features(count, file, paths.people);
     if (!listed)
       note(detail::text(path, " names no features: taking the columns of ", paths.people, " in order"));
     return file.features;

@@ -28,7 +28,7 @@ io::Model read(const fs::path& path, const Strings& names = {"income", "debt", "
 }
 
 io::Loaded load(io::Model model, const fs::path& people, io::RulesFile rules = {}) {
-  if (io::gives_score(model) && !rules.rules.target.score) rules.rules.target.score = 1;
+  if (detail::gives_score(model) && !rules.rules.target.score) rules.rules.target.score = 1;
   return io::load(std::move(model), std::move(rules), {people.string()});
 }
 
@@ -97,9 +97,9 @@ TEST_CASE("a model is read as the strongest kind that is exact") {
     CHECK(std::holds_alternative<LinearModel>(read(folder() / (name + std::string{".onnx"}))));
   }
   CHECK(std::get<DenseModel>(read(folder() / "torch_leaky_legacy.onnx")).network_form().layers.size() == 2);
-  CHECK(io::features_of(read(folder() / "tree_unused_column.onnx")) == Strings{"income", "debt"});
+  CHECK(detail::features_of(read(folder() / "tree_unused_column.onnx")) == Strings{"income", "debt"});
   const auto names = [](std::size_t) { return Strings{"a", "b", "c"}; };
-  CHECK(io::gives_score(io::read_model((folder() / "torch_leaky.onnx").string(), {names, true})));
+  CHECK(detail::gives_score(io::read_model((folder() / "torch_leaky.onnx").string(), {names, true})));
 }
 
 TEST_CASE("a threshold behind float32 and a scaler is the last double that goes left") {
@@ -169,9 +169,9 @@ TEST_CASE("category names come from the model, else from codes, else from values
 TEST_CASE("features that a model does not name are named by the rules, else by the people") {
   support::Scratch scratch;
   const auto people = scratch.write("people.csv", ",who,b,a\n0,x,1,2\n");
-  CHECK(io::name_features(2, {.id = "who"}, people) == Strings{"b", "a"});
-  CHECK(io::name_features(2, {.features = {"a", "b"}}, people) == Strings{"a", "b"});
-  CHECK_THROWS_WITH(io::name_features(2, {}, people), Catch::Contains("has 3 columns"));
+  CHECK(detail::name_features(2, {.id = "who"}, people) == Strings{"b", "a"});
+  CHECK(detail::name_features(2, {.features = {"a", "b"}}, people) == Strings{"a", "b"});
+  CHECK_THROWS_WITH(detail::name_features(2, {}, people), Catch::Contains("has 3 columns"));
   CHECK_THROWS_WITH(io::read_model((folder() / "mlp_classes.onnx").string()),
                     Catch::Contains("[model] features"));
   CHECK_THROWS_WITH(read(folder() / "mlp_classes.onnx", {"a"}), Catch::Contains("3 features, but 1"));
@@ -235,7 +235,7 @@ TEST_CASE("a model with stray bytes is refused or can be scored") {
       byte = static_cast<char>(random.chance(0.5) ? random.integer(0, 255) : byte + random.integer(-3, 3));
       try {
         const io::Model model = read(scratch.write(item.key(), bytes));
-        const std::vector<double> person(io::features_of(model).size(), 1);
+        const std::vector<double> person(detail::features_of(model).size(), 1);
         std::visit([&](const auto& held) { detail::prediction_of(held, person); }, model);
         ++scored;
       } catch (const Error&) {

@@ -174,11 +174,4 @@ inline Audit audit(const PlanLog& log, const std::vector<Grouping>& groupings = 
   return detail::Auditor{log, options}.run(groupings);
 }
 
-/// The gaps between any two groups that share nobody: the first less the second.
-inline Gaps gaps_between(const GroupFigures& first, const GroupFigures& second,
-                         const AuditOptions& options = {}) {
-  detail::validate(AuditOptions{options.confidence}, {}, 0);
-  return detail::GapMeter{options, 1}.between(detail::Side::of(first), detail::Side::of(second));
-}
-
 }  // namespace recourse

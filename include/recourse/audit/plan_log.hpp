@@ -34,7 +34,9 @@ struct NamedResult {
   std::vector<Moved> changes;
 };
 
-inline NamedResult named(const Problem& problem, const Result& result) {
+namespace detail {
+
+inline NamedResult named_result(const Problem& problem, const Result& result) {
   NamedResult out{result.status};
   if (!result.plan) return out;
   out.cost = result.plan->cost;
@@ -46,13 +48,15 @@ inline NamedResult named(const Problem& problem, const Result& result) {
     const Feature& feature = problem.schema()[change.feature];
     const auto value = [&](double number) {
       const bool is_name =
-          feature.has_levels() && !is_missing(number) && feature.format(number) != detail::text(number);
+          feature.has_levels() && !is_missing(number) && feature.format(number) != text(number);
       return is_name ? Value{feature.format(number)} : Value{number};
     };
     out.changes.push_back({feature.name, value(change.from), value(change.to)});
   }
   return out;
 }
+
+}  // namespace detail
 
 /// What is measured of one person's plan. Without a plan, all but the status is 0.
 struct PlanMeasures {
@@ -99,7 +103,7 @@ class PlanLog {
     entries_.emplace_back(measures, key);
   }
 
-  void add(const Problem& problem, const Result& result) { add(named(problem, result)); }
+  void add(const Problem& problem, const Result& result) { add(detail::named_result(problem, result)); }
 
   [[nodiscard]] std::size_t size() const { return entries_.size(); }
 

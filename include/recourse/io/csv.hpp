@@ -28,9 +28,6 @@ struct Record {
 /// records with `next`, while any number of threads use the const functions.
 class CsvFile {
  public:
-  static constexpr std::size_t max_lines_above_header = 50;
-  static constexpr std::size_t max_lines_in_a_record = 200;
-
   /// The line and the delimiter that yield the most of the `expected` names give the header.
   CsvFile(const std::string& path, const std::vector<std::string>& expected) : lines_{path} {
     for (const std::string& name : expected) {
@@ -135,6 +132,8 @@ class CsvFile {
   }
 
  private:
+  static constexpr std::size_t max_lines_above_header = 50;
+  static constexpr std::size_t max_lines_in_a_record = 200;
   static constexpr std::string_view not_utf8 = "this is not UTF-8 text; save the file as \"CSV UTF-8\"";
 
   struct Header {

@@ -164,9 +164,8 @@ inline void draft_target(std::string& out, const io::Model& model, const io::Rul
     out += '\n';
   }
   out += "[target]\nclass = 1           # the good outcome";
-  if (io::classes_of(model) > 2) append_all(out, ", from 0 to ", io::classes_of(model) - 1);
-  if (!io::gives_score(model))
-    return append(out, "\nprobability = 0.5   # approved means strictly above this\n");
+  if (classes_of(model) > 2) append_all(out, ", from 0 to ", classes_of(model) - 1);
+  if (!gives_score(model)) return append(out, "\nprobability = 0.5   # approved means strictly above this\n");
   append_all(out, ": 1 for a score strictly above the cut-off, 0 for one below\nscore = ",
              given.rules.target.score.value_or(1),
              given.rules.target.score ? "\n" : "   # SET YOUR CUT-OFF\n");
@@ -210,19 +209,18 @@ inline constexpr std::string_view draft_closing = R"(
 namespace io {
 
 struct Draft {
-  static constexpr std::size_t max_errors = 10;
-
   std::string toml;
   std::size_t rows = 0;
   std::size_t bad_rows = 0;
-  std::vector<std::string> errors;  ///< Of the first bad rows.
+  std::vector<std::string> errors;  ///< Of the first ten bad rows.
 };
 
 /// Drafts commented rules for a model's features from the people in a file: types, ranges, steps and costs.
 /// They load as they stand. A bad row is counted, and the rest are still read. Of `given`, the id, the
 /// model's features and the cut-off of a score are kept.
 inline Draft draft_rules(const Model& model, const std::string& people_path, const RulesFile& given = {}) {
-  const std::vector<std::string>& model_features = features_of(model);
+  constexpr std::size_t max_errors = 10;
+  const std::vector<std::string>& model_features = detail::features_of(model);
   std::vector<std::string> expected = model_features;
   for (const std::string& name : model_features) expected.push_back(name.substr(0, name.find('=')));
   CsvFile file{people_path, expected};
@@ -236,7 +234,7 @@ inline Draft draft_rules(const Model& model, const std::string& people_path, con
       for (detail::Survey& each : surveys)
         file.at(record, each.column, [&] { each.add(file, cells[each.column]); });
     } catch (const Error& error) {
-      if (++draft.bad_rows <= Draft::max_errors) draft.errors.emplace_back(error.what());
+      if (++draft.bad_rows <= max_errors) draft.errors.emplace_back(error.what());
     }
   }
   if (draft.rows == 0) detail::fail(file.name(), ": there are no people to draft rules from");

@@ -69,7 +69,7 @@ Loaded load(M model, RulesFile rules, const Paths& paths) {
   for (const auto& name : model.features()) features.emplace_back(name);
   detail::adopt_categories(rules.rules, detail::categories_of(model));
   Schema schema{features, rules.rules};
-  CsvFile file = open_people(paths.people, schema, rules);
+  CsvFile file = detail::open_people(paths.people, schema, rules);
   detail::check_mentions(rules, features, schema, file);
 
   Catalog catalog;

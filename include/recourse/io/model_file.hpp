@@ -27,27 +27,27 @@ struct ModelOptions {
   bool score = false;
 };
 
+}  // namespace io
+
+namespace detail {
+
 /// Names `count` features: by `[model] features`, else by the columns of a people file that has exactly so
 /// many beside the id.
-inline std::vector<std::string> name_features(std::size_t count, const RulesFile& rules,
+inline std::vector<std::string> name_features(std::size_t count, const io::RulesFile& rules,
                                               const std::string& people) {
   if (!rules.features.empty()) return rules.features;
   std::string why;
   if (std::error_code unknown; std::filesystem::is_regular_file(people, unknown)) {
-    const CsvFile file{people, {}};
+    const io::CsvFile file{people, {}};
     std::vector<std::string> columns = file.columns();
     if (const auto id = file.find(rules.id)) columns[*id].clear();
     std::erase(columns, "");
     if (columns.size() == count) return columns;
-    why = detail::text(", and ", people, " has ", columns.size(), " columns");
+    why = text(", and ", people, " has ", columns.size(), " columns");
   }
-  detail::fail("it does not name its ", count, " features", why,
-               "; list them in the model's order in the rules, as [model] features");
+  fail("it does not name its ", count, " features", why,
+       "; list them in the model's order in the rules, as [model] features");
 }
-
-}  // namespace io
-
-namespace detail {
 
 enum class ModelFormat { table, xgboost_json, xgboost_binary, lightgbm, onnx };
 
@@ -88,7 +88,8 @@ inline Model read_model(const std::string& path, const ModelOptions& options = {
                                : format == onnx   ? detail::onnx::read(bytes, path, options.score)
                                                   : detail::xgboost::read(bytes, format == xgboost_binary);
     if (saved.features.empty()) {
-      saved.features = options.features ? options.features(saved.width) : name_features(saved.width, {}, {});
+      saved.features =
+          options.features ? options.features(saved.width) : detail::name_features(saved.width, {}, {});
     }
     return detail::to_model(std::move(saved));
   } catch (const Error& error) {

@@ -56,6 +56,15 @@ inline double cell_value(const io::CsvFile& file, const Feature& feature, std::s
   return feature.admit(printable(unguarded(cell)));
 }
 
+/// Opens a file of people, expecting the schema's features and the columns that the rules name.
+inline io::CsvFile open_people(const std::string& path, const Schema& schema, const io::RulesFile& rules) {
+  std::vector<std::string> expected;
+  expected.reserve(schema.size() + 1);
+  for (std::size_t i = 0; i < schema.size(); ++i) expected.push_back(schema[i].name);
+  if (!rules.id.empty()) expected.push_back(rules.id);
+  return {path, expected};
+}
+
 }  // namespace detail
 
 namespace io {
@@ -68,15 +77,6 @@ struct Person {
   Request request;             ///< What the `[person]` columns say.
   std::string error;           ///< If not empty, why the row cannot be used.
 };
-
-/// Opens a file of people, expecting the schema's features and the columns that the rules name.
-inline CsvFile open_people(const std::string& path, const Schema& schema, const RulesFile& rules = {}) {
-  std::vector<std::string> expected;
-  expected.reserve(schema.size() + 1);
-  for (std::size_t i = 0; i < schema.size(); ++i) expected.push_back(schema[i].name);
-  if (!rules.id.empty()) expected.push_back(rules.id);
-  return {path, expected};
-}
 
 /// Reads people one at a time. `next` is for one thread; `file().next` and `read` split its work, so that any
 /// number of threads can do the second half.
@@ -102,7 +102,7 @@ class People {
   }
 
   People(const std::string& path, const Schema& schema, const RulesFile& rules = {})
-      : People{open_people(path, schema, rules), schema, rules} {}
+      : People{detail::open_people(path, schema, rules), schema, rules} {}
 
   [[nodiscard]] CsvFile& file() { return file_; }
   [[nodiscard]] const CsvFile& file() const { return file_; }

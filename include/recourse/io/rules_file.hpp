@@ -7,7 +7,18 @@
 #include "recourse/audit/refusal.hpp"
 #include "recourse/core/rules.hpp"
 
-namespace recourse::io {
+namespace recourse {
+namespace detail {
+
+/// A feature's name and where it was written.
+struct Mention {
+  std::string feature;
+  std::string origin;
+};
+
+}  // namespace detail
+
+namespace io {
 
 /// `[catalog]`: which columns of the actions file to use, and defaults for its rows.
 struct CatalogOptions {
@@ -28,12 +39,6 @@ struct PersonColumns {
   std::map<std::string, std::string> max;
 };
 
-/// A feature's name and where it was written.
-struct Mention {
-  std::string feature;
-  std::string origin;
-};
-
 /// All that a rules file says: the rules, and how to read the other files. `read_rules` makes one.
 struct RulesFile {
   Rules rules;
@@ -41,9 +46,11 @@ struct RulesFile {
   std::vector<std::string> features;  ///< `[model] features`.
   CatalogOptions catalog;
   PersonColumns person;
-  FeatureLabels labels;           ///< Any column of the people file may have one, feature or not.
-  FeatureLabel default_label;     ///< From `[defaults]`, for the features that have none.
-  std::vector<Mention> mentions;  ///< To be checked once the model and the people's columns are known.
+  FeatureLabels labels;        ///< Any column of the people file may have one, feature or not.
+  FeatureLabel default_label;  ///< From `[defaults]`, for the features that have none.
+  /// Not for users: the readers check these once the model and the people's columns are known.
+  std::vector<detail::Mention> mentions;
 };
 
-}  // namespace recourse::io
+}  // namespace io
+}  // namespace recourse
