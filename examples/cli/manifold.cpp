@@ -36,16 +36,9 @@ std::string joined(const std::vector<std::string>& names) {
   return all;
 }
 
-/// Every column but those that name a row, hold a plan or fill in a request.
+/// Every column that has no other use or that the rules describe, as the rules spell it.
 std::vector<std::string> feature_columns(const io::CsvFile& file, const io::RulesFile& rules) {
-  const io::PersonColumns& person = rules.person;
-  std::vector<std::string> others{rules.id, "id", "plan", person.withheld, person.frozen, person.prices};
-  for (const auto& bound : person.min) others.push_back(bound.second);
-  for (const auto& bound : person.max) others.push_back(bound.second);
-  std::vector<std::string> names = file.columns();
-  for (const std::string& other : others) {
-    if (const auto column = file.find(other)) names[*column].clear();
-  }
+  std::vector<std::string> names = detail::unclaimed_columns(file, rules);
   for (const auto& feature : rules.rules.features) {
     if (const auto column = file.find(feature.first)) names[*column] = feature.first;
   }

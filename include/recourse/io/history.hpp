@@ -190,16 +190,8 @@ class HistoryFile {
       names.add(!file_.find(name) && file_.find(category) ? category : name);
     }
     if (!rules.features.empty()) return names.list();
-    std::vector<std::string> columns = file_.columns();
-    columns[plan_].clear();
-    if (!rules.id.empty()) columns[file_.column(rules.id)].clear();
-    std::vector<std::string> others{"id", rules.person.withheld, rules.person.frozen, rules.person.prices};
-    for (const auto& bounds : {rules.person.min, rules.person.max}) {
-      for (const auto& entry : bounds) others.push_back(entry.second);
-    }
-    for (const std::string& name : others) {
-      if (const auto column = file_.find(name)) columns[*column].clear();
-    }
+    if (!rules.id.empty()) static_cast<void>(file_.column(rules.id));
+    std::vector<std::string> columns = unclaimed_columns(file_, rules);
     for (const auto& entry : rules.rules.features) {  // the rules' spelling of a name wins
       if (const auto column = file_.find(entry.first); column && !columns[*column].empty())
         columns[*column] = entry.first;

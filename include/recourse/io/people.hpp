@@ -65,6 +65,19 @@ inline io::CsvFile open_people(const std::string& path, const Schema& schema, co
   return {path, expected};
 }
 
+/// The file's columns, with those blanked that name a row, hold a plan or fill in a request.
+inline std::vector<std::string> unclaimed_columns(const io::CsvFile& file, const io::RulesFile& rules) {
+  const io::PersonColumns& person = rules.person;
+  std::vector<std::string> claimed{rules.id, "id", "plan", person.withheld, person.frozen, person.prices};
+  for (const auto& bound : person.min) claimed.push_back(bound.second);
+  for (const auto& bound : person.max) claimed.push_back(bound.second);
+  std::vector<std::string> columns = file.columns();
+  for (const std::string& name : claimed) {
+    if (const auto column = file.find(name)) columns[*column].clear();
+  }
+  return columns;
+}
+
 }  // namespace detail
 
 namespace io {
