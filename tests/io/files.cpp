@@ -153,6 +153,13 @@ TEST_CASE("a fault in the actions gives its row and column") {
   CHECK_THROWS_WITH(load(csv), contains(cause));
 }
 
+TEST_CASE("an empty cell is suggested for NaN only where one is allowed") {
+  const auto no_remedy = Catch::Matchers::EndsWith("'nan' is not a finite number");
+  CHECK_THROWS_WITH(load("name,cost,pay\na,nan,1"), no_remedy);
+  CHECK_THROWS_WITH(model_from("feature,threshold\na,nan\n"), no_remedy);
+  CHECK_THROWS_WITH(load("name,cost,pay\na,1,nan"), contains("leave the cell empty"));
+}
+
 TEST_CASE("a draft has the types, ranges and steps of the data") {
   support::Scratch scratch;
   const std::string people =

@@ -140,7 +140,10 @@ class ActionsFile {
 
   [[nodiscard]] NamedAction describe(const Record& record, const Cells& cells) const {
     const auto number = [&](std::size_t column, double usual, std::string_view wanted, const auto& allowed) {
-      const double found = file_.at(record, column, [&] { return file_.number(cells[column]); });
+      const double found = file_.at(record, column, [&] {
+        return is_missing(usual) ? detail::required_number(cells[column], file_.decimal_mark())
+                                 : file_.number(cells[column]);
+      });
       const double value = is_missing(found) ? usual : found;
       if (!allowed(value)) {
         detail::fail(file_.place(record, column), ": ", wanted, ", not ", detail::excerpt(cells[column]));

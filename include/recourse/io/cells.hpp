@@ -107,7 +107,8 @@ inline std::string excerpt(std::string_view cell) {
 }
 
 /// The number in a cell that is not blank. `decimal` is the file's decimal mark, or 0 where it is not known.
-inline double cell_number(std::string_view cell, char decimal) {
+/// `remedy` ends the message for NaN or an infinity.
+inline double cell_number(std::string_view cell, char decimal, std::string_view remedy = {}) {
   if (cell.size() == 1 && is_digit(cell[0])) return cell[0] - '0';
   std::optional<double> number = to_number(cell);
   if (number && decimal == '.') return *number;
@@ -122,10 +123,15 @@ inline double cell_number(std::string_view cell, char decimal) {
   if (is_one_of(cell, {"true", "yes"})) return 1;
   if (is_one_of(cell, {"false", "no"})) return 0;
   if (is_one_of(cell, {"nan", "-nan", "inf", "-inf", "+inf", "infinity", "-infinity"})) {
-    fail(excerpt(cell), " is not a finite number; leave the cell empty if the value is not known");
+    fail(excerpt(cell), " is not a finite number", remedy);
   }
   fail(excerpt(cell), " is not a number",
        std::ranges::any_of(cell, is_digit) ? "; write it with no unit and no thousands separators" : "");
+}
+
+/// For a cell that must not be left empty, which is the caller's to refuse: it gives `missing`.
+inline double required_number(std::string_view cell, char decimal) {
+  return is_blank(cell) ? missing : cell_number(cell, decimal);
 }
 
 /// A name without its letter case, spaces and underscores.

@@ -108,7 +108,8 @@ class CsvFile {
   /// `missing` for an empty cell or NA; TRUE and FALSE are 1 and 0. The message of an `Error` names no place.
   [[nodiscard]] double number(std::string_view cell) const {
     const bool blank = (cell.empty() || !detail::is_digit(cell[0])) && detail::is_blank(cell);
-    return blank ? missing : detail::cell_number(cell, decimal_);
+    return blank ? missing
+                 : detail::cell_number(cell, decimal_, "; leave the cell empty if the value is not known");
   }
 
   /// Runs `read()`, and puts the cell's place in front of an `Error` from it.

@@ -24,7 +24,8 @@ void for_model_rows(io::CsvFile& file, std::string_view column, const Take& take
   io::Cells cells;
   for (io::Record record; file.next(record);) {
     file.split(record, cells);
-    const double number = file.at(record, numbers, [&] { return file.number(cells[numbers]); });
+    const double number =
+        file.at(record, numbers, [&] { return required_number(cells[numbers], file.decimal_mark()); });
     if (is_missing(number)) fail(file.place(record, numbers), ": the number is missing");
     if (cells[names].empty()) fail(file.place(record, names), ": the name is missing");
     take(record, cells, cells[names], number);

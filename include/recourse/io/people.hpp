@@ -183,7 +183,7 @@ class People {
 
   [[nodiscard]] Price price(std::string_view part) const {
     const std::vector<std::string_view> sides = detail::split_unescaped(part, '=');
-    const double cost = sides.size() == 2 ? file_.number(sides[1]) : missing;
+    const double cost = sides.size() == 2 ? detail::required_number(sides[1], file_.decimal_mark()) : missing;
     if (!(cost >= 0)) detail::fail(detail::excerpt(part), " is not action=cost, with a cost of 0 or more");
     return {detail::unescaped(sides[0]), cost};
   }
