@@ -128,6 +128,15 @@ bool made_for_other_values(const Plan& plan, const io::Person& person) {
   });
 }
 
+bool proposes_nothing(const Claim& claim, const io::Person& person) {
+  if (!claim.final_values.empty()) {
+    const auto same = [](double a, double b) { return a == b || (is_missing(a) && is_missing(b)); };
+    return std::ranges::equal(claim.final_values, person.values, same);
+  }
+  const Plan& plan = claim.saved.plan;
+  return plan.actions.empty() && plan.changes.empty() && claim.saved.unknown.empty();
+}
+
 Verdict judge(const Problem& problem, const io::Person& person, const Claim& claim) {
   if (!claim.error.empty()) throw Error{claim.error};
   if (!claim.final_values.empty())
@@ -172,10 +181,12 @@ int check_all(const CheckOptions& options) {
                                  {.cut_off = rules.rules.target.probability, .graded = problem.graded()}}};
 
   std::atomic<std::size_t> moved{0};
+  std::atomic<std::size_t> planless{0};
   const auto answer = [&](const io::Person& person) -> std::optional<io::Answer> {
     const Claim* claim = claims.of(person);
     if (claim == nullptr) return std::nullopt;
     io::Answer out = to_answer(judge(problem, person, *claim));
+    if (out.result.status == Status::not_found && proposes_nothing(*claim, person)) ++planless;
     if (made_for_other_values(claim->saved.plan, person)) {
       out.notes.emplace_back("The plan was made for other values than this person has now.");
       ++moved;
@@ -186,8 +197,9 @@ int check_all(const CheckOptions& options) {
   claims.finish(tally);
   output.commit();
   note(detail::text(tally.total(), " checked: ", tally[Status::feasible], " valid, ",
-                    tally[Status::not_found], " not valid, ", tally[Status::approved],
-                    " approved with no plan, ", tally[Status::invalid_input], " with unusable data"));
+                    tally[Status::not_found] - planless, " not valid, ", planless.load(),
+                    " refused with no plan, ", tally[Status::approved], " approved with no plan, ",
+                    tally[Status::invalid_input], " with unusable data"));
   if (moved > 0) {
     note(detail::text(moved.load(), " of the plans start from other values than ",
                       loaded.people.file().name(), " has; is it the right file?"));

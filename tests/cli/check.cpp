@@ -12,6 +12,7 @@ TEST_CASE("plans check out at the cost that explain gave") {
   sample.write("plans.jsonl", plans.out);
   const Run run = sample.check("--plans plans.jsonl --format jsonl");
   CHECK(run.status == 0);
+  CHECK_THAT(run.err, contains("4 valid, 0 not valid, 1 refused with no plan, 1 approved"));
   const auto given = plans.lines();
   const auto checked = run.lines();
   REQUIRE(checked.size() == given.size());
@@ -34,6 +35,7 @@ TEST_CASE("a plan that has gone stale is not valid, and says why") {
   }
   const Run run = sample.check("--plans plans.jsonl --format jsonl");
   CHECK(run.status == 0);
+  CHECK_THAT(run.err, contains("1 not valid, 0 refused with no plan"));
   REQUIRE(run.lines().size() == 1);
   const auto line = run.lines()[0];
   CHECK((line.at("status") == "not_found" && line.at("valid") == false && !line.at("reasons").empty()));
@@ -50,6 +52,7 @@ TEST_CASE("another tool's final rows are checked and priced, matched by id or by
   const auto lines = sample.check("--rows final.csv --format jsonl").lines();
   CHECK((lines.at(0).at("valid") == true && lines[0].at("cost") == 8));
   CHECK_THAT(lines.at(1).at("reasons").dump(), contains("age"));
+  CHECK_THAT(sample.check("--rows people.csv").err, contains("0 not valid, 2 refused with no plan"));
 }
 
 TEST_CASE("files that do not match the people are refused") {
