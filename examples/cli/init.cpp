@@ -36,7 +36,7 @@ Command init_command() {
   Command command{"init", "Draft a rules file from the data"};
   options->inputs.add_required_flags(command.flags);
   command.flags.push_back(
-      {"--rules FILE", &options->inputs.rules, "TOML, for [model] features and [target] score"});
+      {"--rules FILE", &options->inputs.rules, "TOML, for names that the model lacks and [target] score"});
   command.flags.push_back({"--out FILE", &options->out, "Write here rather than to standard output"});
   command.run = [options] { return init(*options); };
   return command;

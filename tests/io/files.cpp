@@ -184,4 +184,21 @@ TEST_CASE("a draft has the types, ranges and steps of the data") {
   CHECK(features.at("a.b \"c\"").max == 3.0);
 }
 
+TEST_CASE("a draft keeps the levels that it is given, and so the model's codes") {
+  const std::string levels = GENERATE(as<std::string>{}, "codes = ['low', 'mid', 'high']",
+                                      "type = 'ordinal'\nvalues = ['low', 'mid', 'high']",
+                                      "values = ['high', 'low']\ncodes = ['low', 'mid', 'high']");
+  const io::RulesFile given = rules_from("[features.grade]\n" + levels);
+  const LinearModel model{{"grade"}, {1}, -1};
+  support::Scratch scratch;
+  const io::Paths paths{scratch.write("people.csv", "grade\nhigh\nlow\n")};
+  io::Loaded drafted = io::load(model, rules_from(io::draft_rules(model, paths.people, given).toml), paths);
+  const Problem problem = io::load(model, given, paths).problem;
+  CHECK(drafted.problem.schema()[0].type == problem.schema()[0].type);
+  CHECK(drafted.problem.schema()[0].levels == problem.schema()[0].levels);
+  for (const auto& person : drafted.people.read_all())
+    CHECK(drafted.problem.probability(person) == problem.probability(person));
+  CHECK(io::draft_rules(model, scratch.write("odd.csv", "grade\nlow\ntop\n"), given).bad_rows == 1);
+}
+
 }  // namespace files_test

@@ -12,8 +12,8 @@
 
 #include "recourse/core/detail/categories.hpp"
 #include "recourse/io/advice.hpp"
-#include "recourse/io/csv.hpp"
 #include "recourse/io/model.hpp"
+#include "recourse/io/people.hpp"
 #include "recourse/io/rules_file.hpp"
 
 namespace recourse {
@@ -32,6 +32,8 @@ struct Survey {
   std::size_t blanks = 0;
   Categories known;    ///< As the model names them, if it does.
   bool coded = false;  ///< The model splits it as a category, but has no names.
+  FeatureRules given;  ///< Its rules, if they list its levels,
+  Feature listed;      ///< and the feature that they make.
 
   static std::string key(std::string_view level) {
     const auto number = to_local_number(level);
@@ -41,6 +43,10 @@ struct Survey {
   }
 
   void add(const io::CsvFile& file, std::string_view cell) {
+    if (listed.has_levels()) {
+      if (is_missing(cell_value(file, listed, cell))) ++blanks;
+      return;
+    }
     if (category && !is_blank(cell)) {
       if (!known.names.empty() && !levels.contains(key(cell))) {
         if (known.unseen == Categories::Unseen::as_missing) return;
@@ -98,6 +104,17 @@ inline void note_categories(std::vector<Survey>& surveys, const io::Model& model
   }
 }
 
+/// Levels that the rules list are kept as they are, since their order may be that of the model's codes.
+inline void note_given_levels(std::vector<Survey>& surveys, const Rules& rules) {
+  for (Survey& survey : surveys) {
+    const auto own = rules.features.find(survey.name);
+    if (own == rules.features.end() || (own->second.values.empty() && own->second.codes.empty())) continue;
+    survey.category = true;
+    survey.given = own->second;
+    survey.listed = Schema{{survey.name}, Rules{.defaults = rules.defaults, .features = {*own}}}[0];
+  }
+}
+
 inline void append_list(std::string& out, const std::vector<Value>& values) {
   const char* joint = "";
   out += '[';
@@ -134,12 +151,21 @@ inline void draft_number(std::string& out, const Survey& survey) {
   out += '\n';
 }
 
+inline void draft_given_levels(std::string& out, const Survey& survey) {
+  const FeatureRules& given = survey.given;
+  append_all(out, "type = \"", survey.listed.type == Type::ordinal ? "ordinal" : "category", "\"\n");
+  if (!given.values.empty()) append_list(out += "values = ", given.values);
+  if (!given.codes.empty()) append_list(out += "codes = ", {given.codes.begin(), given.codes.end()});
+  if (survey.listed.levels.size() > 1) out += "direction = \"any\"\nfixed_cost = 1\n";
+}
+
 inline void draft_feature(std::string& out, const Survey& survey) {
   append_all(out, "\n[features.", toml_key(survey.name), "]\n");
   if (survey.blanks > 0 && (survey.category || survey.range.min <= survey.range.max)) {
     append_all(out, "# Missing in ", survey.blanks, survey.blanks == 1 ? " row.\n" : " rows.\n");
   }
   if (!survey.category) return draft_number(out, survey);
+  if (survey.listed.has_levels()) return draft_given_levels(out, survey);
   out += "type = \"category\"   # if the values have an order: \"ordinal\", and list them lowest first\n";
   std::vector<std::string> names;
   names.reserve(survey.levels.size());
@@ -217,7 +243,7 @@ struct Draft {
 
 /// Drafts commented rules for a model's features from the people in a file: types, ranges, steps and costs.
 /// They load as they stand. A bad row is counted, and the rest are still read. Of `given`, the id, the
-/// model's features and the cut-off of a score are kept.
+/// model's features, each feature's levels and the cut-off of a score are kept.
 inline Draft draft_rules(const Model& model, const std::string& people_path, const RulesFile& given = {}) {
   constexpr std::size_t max_errors = 10;
   const std::vector<std::string>& model_features = detail::features_of(model);
@@ -226,6 +252,7 @@ inline Draft draft_rules(const Model& model, const std::string& people_path, con
   CsvFile file{people_path, expected};
   std::vector<detail::Survey> surveys = detail::plan_surveys(model_features, file);
   detail::note_categories(surveys, model);
+  detail::note_given_levels(surveys, given.rules);
   Draft draft;
   Cells cells;
   for (Record record; file.next(record); ++draft.rows) {
