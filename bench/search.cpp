@@ -10,17 +10,13 @@
 #include <ctime>
 #include <exception>
 #include <filesystem>
-#include <fstream>
-#include <map>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "recourse/ilp/glpk.hpp"
-#include "recourse/io/load.hpp"
-#include "recourse/io/model_file.hpp"
-#include "recourse/io/rules_toml.hpp"
 #include "recourse/method/exact.hpp"
+#include "support/cases.hpp"
 #include "support/data.hpp"
 #ifdef RECOURSE_HAS_HIGHS
 #include "recourse/ilp/highs.hpp"
@@ -59,21 +55,14 @@ Task hidden(Task task, bool yes_or_no) {
 /// `optima` has the columns row and cost. Those of the peers were found at a margin of 1e-6.
 Task load(const fs::path& root, const std::string& name, const std::string& model,
           const std::string& rules_case, const fs::path& optima) {
-  const fs::path folder = root / "cases" / rules_case;
-  io::RulesFile rules = io::read_rules(folder / "rules.toml");
-  if (optima.filename() != "expected.csv") rules.rules.target.margin = 1e-6;
+  support::CaseFiles files = support::case_files(root / "cases" / rules_case, model);
+  Rules& rules = files.rules.rules;
+  if (optima.filename() != "expected.csv") rules.target.margin = 1e-6;
   if (name.ends_with("linked") && optima.filename() != "expected.csv") {
-    rules.rules.limits.changes.reset();
-    rules.rules.features["EducationLevel"].direction = Direction::up;
+    rules.limits.changes.reset();
+    rules.features["EducationLevel"].direction = Direction::up;
   }
-  io::Paths paths{root / "data/credit/credit_processed.csv"};
-  if (fs::exists(folder / "actions.csv")) paths.actions = folder / "actions.csv";
-  const auto names = [&](std::size_t) {
-    const std::vector<std::string> columns = io::CsvFile{root / "peers/applicants.csv", {}}.columns();
-    return std::vector<std::string>(columns.begin() + 3, columns.end());
-  };
-  io::Loaded loaded = io::load(io::read_model(root / "models/credit" / model, {names}), rules, paths);
-  const std::vector<std::vector<double>> everyone = loaded.people.read_all();
+  const support::LoadedCase loaded{files};
   Task task{name, loaded.problem};
   io::CsvFile file{root / optima, {}};
   io::Cells cells;
@@ -81,7 +70,7 @@ Task load(const fs::path& root, const std::string& name, const std::string& mode
     file.split(record, cells);
     const double cost = file.number(cells[file.column("cost")]);
     const auto row = static_cast<std::size_t>(file.number(cells[file.column("row")]));
-    if (cost > 0) task.people.emplace_back(everyone.at(row), cost);
+    if (cost > 0) task.people.emplace_back(loaded.everyone.at(row), cost);
   }
   return task;
 }

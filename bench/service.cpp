@@ -14,13 +14,11 @@
 #include <vector>
 
 #include "recourse/ilp/glpk.hpp"
-#include "recourse/io/load.hpp"
-#include "recourse/io/model_file.hpp"
-#include "recourse/io/rules_toml.hpp"
 #include "recourse/manifold/autoencoder.hpp"
 #include "recourse/manifold/table.hpp"
 #include "recourse/method/revise.hpp"
 #include "recourse/recourse.hpp"
+#include "support/cases.hpp"
 #include "support/data.hpp"
 #ifdef RECOURSE_HAS_HIGHS
 #include "recourse/ilp/highs.hpp"
@@ -30,7 +28,7 @@ namespace {
 
 using namespace recourse;
 using Milliseconds = std::chrono::duration<double, std::milli>;
-using People = std::vector<std::vector<double>>;
+using support::People;
 
 template <class T>
 concept Method = std::is_invocable_r_v<Result, const T&, Values, const Request&>;
@@ -44,41 +42,25 @@ class Tasks {
  public:
   explicit Tasks(std::filesystem::path data) : data_{std::move(data)} {}
 
-  [[nodiscard]] Task cover() const {
-    const auto folder = data_ / "cases/synthetic-100";
-    return load(folder / "model.csv", rules("synthetic-100"),
-                {folder / "people.csv", folder / "actions.csv"});
-  }
+  [[nodiscard]] Task cover() const { return load(support::case_files(data_ / "cases/synthetic-100")); }
 
   /// By calories, whole numbers tie and the search is far longer.
   [[nodiscard]] Task foods(const std::string& name, bool by_calories = false) const {
-    io::RulesFile file = rules(name);
-    if (by_calories) file.catalog.cost = "DR1TKCAL";
-    return load(data_ / "cases" / name / "model.csv", file,
-                {data_ / "data/nhanes/nhanes_whr.csv", data_ / "data/foods/fndds_2017_2018_priced.csv"});
+    support::CaseFiles files = support::case_files(data_ / "cases" / name);
+    if (by_calories) files.rules.catalog.cost = "DR1TKCAL";
+    return load(files);
   }
 
   [[nodiscard]] Task credit(const std::string& model, double probability = 0.5) const {
-    io::RulesFile file = rules("credit-xgboost");
-    file.rules.target.probability = probability;
-    return load(data_ / "models/credit" / model, file, {data_ / "data/credit/credit_processed.csv"});
+    support::CaseFiles files = support::case_files(data_ / "cases/credit-xgboost", model);
+    files.rules.rules.target.probability = probability;
+    return load(files);
   }
 
  private:
-  [[nodiscard]] io::RulesFile rules(const std::string& name) const {
-    return io::read_rules(data_ / "cases" / name / "rules.toml");
-  }
-
-  [[nodiscard]] Task load(const std::string& model, const io::RulesFile& file, const io::Paths& paths) const {
-    const auto names = [&](std::size_t) {
-      return std::get<TreeEnsemble>(io::read_model(data_ / "models/credit/xgb_100_d4.json")).features();
-    };
-    io::Loaded loaded = io::load(io::read_model(model, {names}), file, paths);
-    Task task{loaded.problem, loaded.people.read_all()};
-    std::erase_if(task.refused, [&](const auto& person) {
-      return task.problem.probability(person) > file.rules.target.probability;
-    });
-    return task;
+  static Task load(const support::CaseFiles& files) {
+    const support::LoadedCase loaded{files};
+    return {loaded.problem, loaded.refused()};
   }
 
   std::filesystem::path data_;

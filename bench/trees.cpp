@@ -21,11 +21,9 @@
 
 #include "recourse/audit/reasons.hpp"
 #include "recourse/ilp/glpk.hpp"
-#include "recourse/io/load.hpp"
-#include "recourse/io/model_file.hpp"
-#include "recourse/io/rules_toml.hpp"
 #include "recourse/method/exact.hpp"
 #include "recourse/model/all_of.hpp"
+#include "support/cases.hpp"
 #include "support/data.hpp"
 #ifdef RECOURSE_HAS_HIGHS
 #include "recourse/ilp/highs.hpp"
@@ -35,11 +33,12 @@ namespace {
 
 using namespace recourse;
 using detail::Seconds;
+using support::CaseFiles;
 
 struct Task {
   Problem problem;
-  std::vector<std::vector<double>> people;  ///< The first of the test rows who are refused.
-  std::vector<std::vector<double>> everyone;
+  support::People people;  ///< The first of the test rows who are refused.
+  support::People everyone;
 };
 
 struct Timing {
@@ -110,28 +109,23 @@ class Bench {
   Bench(std::filesystem::path data, double scale) : data_{std::move(data)}, scale_{scale} {}
 
   bool ratios() const {
-    io::RulesFile thin = rules();
-    thin.rules.target.margin = 1e-6;
-    const bool plain = compare("100 trees", credit(model("xgb_100_d4.json"), rules(), 6), 2000);
-    const bool forest = compare("forest", credit(model("forest_50_d6.onnx"), thin, 6), 2000);
-    const bool linked =
-        compare("100 trees, linked", credit(model("xgb_100_d4.json"), rules("-linked"), 6), 1000);
-    report("100 trees", credit(model("xgb_100_d4.json"), rules(), 500), 1);
-    report("forest", credit(model("forest_50_d6.onnx"), thin, 500), 1);
-    report("100 trees, linked", credit(model("xgb_100_d4.json"), rules("-linked"), 500), 1);
-    report(
-        "100 trees, named actions",
-        credit(model("xgb_100_d4.json"), rules("-actions"), 500, "cases/credit-xgboost-actions/actions.csv"),
-        1);
+    CaseFiles thin = files("", "forest_50_d6.onnx");
+    thin.rules.rules.target.margin = 1e-6;
+    const bool plain = compare("100 trees", credit(files(), 6), 2000);
+    const bool forest = compare("forest", credit(thin, 6), 2000);
+    const bool linked = compare("100 trees, linked", credit(files("-linked"), 6), 1000);
+    report("100 trees", credit(files(), 500), 1);
+    report("forest", credit(thin, 500), 1);
+    report("100 trees, linked", credit(files("-linked"), 500), 1);
+    report("100 trees, named actions", credit(files("-actions"), 500), 1);
     return plain && forest && linked;
   }
 
   void large() const {
     for (const double probability : {0.5, 0.9, 0.95}) {
-      io::RulesFile high = rules();
-      high.rules.target.probability = probability;
-      report(detail::text("300 trees at ", probability),
-             credit(model("xgb_300_d6.json"), high, probability > 0.5 ? 100 : 500),
+      CaseFiles high = files("", "xgb_300_d6.json");
+      high.rules.rules.target.probability = probability;
+      report(detail::text("300 trees at ", probability), credit(high, probability > 0.5 ? 100 : 500),
              probability > 0.5 ? 1 : 0.03);
     }
     rusage usage{};
@@ -153,12 +147,11 @@ class Bench {
     for (const auto& [name, probability] :
          {std::pair{"xgb_100_d4.json", 0.5}, {"xgb_300_d6.json", 0.5}, {"xgb_300_d6.json", 0.9}}) {
       for (const std::size_t count : {8U, 14U, 17U}) {
-        io::RulesFile wide = rules();
-        wide.rules.target.probability = probability;
+        CaseFiles wide = files("", name);
+        wide.rules.rules.target.probability = probability;
         for (const auto& [feature, max] : std::span{further}.first(count - 8))
-          wide.rules.features[feature] = {.min = 0, .max = max, .unit_cost = 1 / max};
-        report(detail::text(name, " at ", probability, ", ", count, " features"),
-               credit(model(name), wide, 40), 1);
+          wide.rules.rules.features[feature] = {.min = 0, .max = max, .unit_cost = 1 / max};
+        report(detail::text(name, " at ", probability, ", ", count, " features"), credit(wide, 40), 1);
       }
     }
     for (const std::string name : {"xgb_categorical.json", "lgbm_categorical.txt"})
@@ -166,29 +159,33 @@ class Bench {
   }
 
   void robust() const {
-    const AllOf both{model("xgb_100_d4.json"), model("xgb_300_d6.json")};
-    report("100 and 300 trees together", credit(both, rules(), 100), 1);
+    const CaseFiles plain = files();
+    const auto trees = [](const CaseFiles& each) {
+      return std::get<TreeEnsemble>(support::case_model(each.model));
+    };
+    const AllOf both{trees(plain), trees(files("", "xgb_300_d6.json"))};
+    report("100 and 300 trees together",
+           refused(support::LoadedCase{io::load(both, plain.rules, plain.paths)}, first_credit_test_row, 100),
+           1);
     report("Adult, capital gain within 200", adult("xgb_categorical.json", 200), 1);
-    io::RulesFile loose = rules();
+    CaseFiles loose = files();
     for (const char* name : {"MostRecentBillAmount", "MostRecentPaymentAmount"})
-      loose.rules.features[name].tolerance = 25;
-    report("100 trees, two amounts within 25", credit(model("xgb_100_d4.json"), loose, 100), 1);
+      loose.rules.rules.features[name].tolerance = 25;
+    report("100 trees, two amounts within 25", credit(loose, 100), 1);
   }
 
   void reasons() const {
-    const io::RulesFile plain = io::read_rules(data_ / "cases/credit-logistic/rules.toml");
-    const auto logistic =
-        std::get<LinearModel>(io::read_model(data_ / "models/credit/logistic.coefficients.csv"));
-    report_reasons("logistic", credit(logistic, plain, 500));
+    report_reasons("logistic", credit(support::case_files(data_ / "cases/credit-logistic"), 500));
     for (const std::string name : {"xgb_100_d4.json", "forest_50_d6.onnx", "xgb_300_d6.json"})
-      report_reasons(name, credit(model(name), rules(), 500));
-    report_reasons("100 trees, named actions", credit(model("xgb_100_d4.json"), rules("-actions"), 500,
-                                                      "cases/credit-xgboost-actions/actions.csv"));
+      report_reasons(name, credit(files("", name), 500));
+    report_reasons("100 trees, named actions", credit(files("-actions"), 500));
     for (const std::string name : {"xgb_categorical.json", "lgbm_categorical.txt"})
       report_reasons(name, adult(name, {}));
   }
 
  private:
+  static constexpr std::size_t first_credit_test_row = 24'000;
+
   /// A back end that runs out of time counts as taking only that time.
   static bool compare(const std::string& name, const Task& task, double target) {
     constexpr double limit = 3;
@@ -217,37 +214,23 @@ class Bench {
     return agree;
   }
 
-  [[nodiscard]] TreeEnsemble model(const std::string& name, const std::string& folder = "credit") const {
-    const auto names = [&](std::size_t) { return model("xgb_100_d4.json").features(); };
-    return std::get<TreeEnsemble>(io::read_model(data_ / "models" / folder / name, {names}));
+  [[nodiscard]] CaseFiles files(const std::string& variant = "", const std::string& model = "") const {
+    return support::case_files(data_ / "cases" / ("credit-xgboost" + variant), model);
   }
 
-  [[nodiscard]] io::RulesFile rules(const std::string& variant = "") const {
-    return io::read_rules(data_ / "cases" / ("credit-xgboost" + variant) / "rules.toml");
+  [[nodiscard]] Task refused(support::LoadedCase loaded, std::size_t first_row, double count) const {
+    const auto most = static_cast<std::size_t>(std::min(std::ceil(count * scale_), 1e9));
+    return {loaded.problem, loaded.refused(first_row, most), std::move(loaded.everyone)};
   }
 
-  [[nodiscard]] Task refused(io::Loaded loaded, std::size_t first_row, double count) const {
-    Task task{loaded.problem, {}, loaded.people.read_all()};
-    const auto& everyone = task.everyone;
-    for (std::size_t row = first_row;
-         row < everyone.size() && static_cast<double>(task.people.size()) < count * scale_; ++row) {
-      if (task.problem.probability(everyone[row]) <= task.problem.rules().target.probability)
-        task.people.push_back(everyone[row]);
-    }
-    return task;
-  }
-
-  template <Classifier Model>
-  [[nodiscard]] Task credit(const Model& trees, const io::RulesFile& file, double count,
-                            const std::string& actions = "") const {
-    const io::Paths paths{data_ / "data/credit/credit_processed.csv", actions.empty() ? "" : data_ / actions};
-    return refused(io::load(trees, file, paths), 24'000, count);
+  [[nodiscard]] Task credit(const CaseFiles& given, double count) const {
+    return refused(support::LoadedCase{given}, first_credit_test_row, count);
   }
 
   /// The costs are made up: a whole range, or a change of category, costs about 1.
   [[nodiscard]] Task adult(const std::string& name, std::optional<double> tolerance) const {
-    io::RulesFile file;
-    auto& features = file.rules.features;
+    CaseFiles given{.model = data_ / "models/adult" / name, .paths = {data_ / "models/adult/rows.csv"}};
+    auto& features = given.rules.rules.features;
     features["capital_gain"] = {
         .type = Type::integer, .min = 0, .max = 20'000, .unit_cost = 5e-5, .tolerance = tolerance};
     features["capital_loss"] = {.type = Type::integer, .min = 0, .max = 4'000, .unit_cost = 2.5e-4};
@@ -255,7 +238,7 @@ class Bench {
     features["workclass"] = {.unit_cost = 0.1};
     features["occupation"] = {.unit_cost = 0.15};
     features["education"] = {.unit_cost = 0.3};
-    return refused(io::load(model(name, "adult"), file, {data_ / "models/adult/rows.csv"}), 10'000, 500);
+    return refused(support::LoadedCase{given}, 10'000, 500);
   }
 
   std::filesystem::path data_;
