@@ -24,7 +24,7 @@ int init(const InitOptions& options) {
   for (const std::string& error : draft.errors) note(error);
   note(detail::text("drafted from ", draft.rows - draft.bad_rows, " of ", draft.rows,
                     " rows. Only you know what ", "is immutable: give those features direction = \"none\""));
-  if (io::gives_score(model) && !given.rules.target.score)
+  if (detail::gives_score(model) && !given.rules.target.score)
     note("the model gives a score: set its cut-off, [target] score");
   return draft.bad_rows == 0 ? 0 : 1;
 }
@@ -36,7 +36,7 @@ Command init_command() {
   Command command{"init", "Draft a rules file from the data"};
   options->inputs.add_required_flags(command.flags);
   command.flags.push_back(
-      {"--rules FILE", &options->inputs.rules, "TOML, for [model] features and [target] score"});
+      {"--rules FILE", &options->inputs.rules, "TOML, for names that the model lacks and [target] score"});
   command.flags.push_back({"--out FILE", &options->out, "Write here rather than to standard output"});
   command.run = [options] { return init(*options); };
   return command;

@@ -13,8 +13,8 @@
 #include "recourse/core/names.hpp"
 #include "recourse/core/number.hpp"
 #include "recourse/io/cells.hpp"
-#include "recourse/io/escape.hpp"
-#include "recourse/io/lines.hpp"
+#include "recourse/io/detail/escape.hpp"
+#include "recourse/io/detail/lines.hpp"
 
 namespace recourse::io {
 
@@ -28,9 +28,6 @@ struct Record {
 /// records with `next`, while any number of threads use the const functions.
 class CsvFile {
  public:
-  static constexpr std::size_t max_lines_above_header = 50;
-  static constexpr std::size_t max_lines_in_a_record = 200;
-
   /// The line and the delimiter that yield the most of the `expected` names give the header.
   CsvFile(const std::string& path, const std::vector<std::string>& expected) : lines_{path} {
     for (const std::string& name : expected) {
@@ -111,7 +108,8 @@ class CsvFile {
   /// `missing` for an empty cell or NA; TRUE and FALSE are 1 and 0. The message of an `Error` names no place.
   [[nodiscard]] double number(std::string_view cell) const {
     const bool blank = (cell.empty() || !detail::is_digit(cell[0])) && detail::is_blank(cell);
-    return blank ? missing : detail::cell_number(cell, decimal_);
+    return blank ? missing
+                 : detail::cell_number(cell, decimal_, "; leave the cell empty if the value is not known");
   }
 
   /// Runs `read()`, and puts the cell's place in front of an `Error` from it.
@@ -135,6 +133,8 @@ class CsvFile {
   }
 
  private:
+  static constexpr std::size_t max_lines_above_header = 50;
+  static constexpr std::size_t max_lines_in_a_record = 200;
   static constexpr std::string_view not_utf8 = "this is not UTF-8 text; save the file as \"CSV UTF-8\"";
 
   struct Header {

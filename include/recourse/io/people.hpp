@@ -56,6 +56,28 @@ inline double cell_value(const io::CsvFile& file, const Feature& feature, std::s
   return feature.admit(printable(unguarded(cell)));
 }
 
+/// Opens a file of people, expecting the schema's features and the columns that the rules name.
+inline io::CsvFile open_people(const std::string& path, const Schema& schema, const io::RulesFile& rules) {
+  std::vector<std::string> expected;
+  expected.reserve(schema.size() + 1);
+  for (std::size_t i = 0; i < schema.size(); ++i) expected.push_back(schema[i].name);
+  if (!rules.id.empty()) expected.push_back(rules.id);
+  return {path, expected};
+}
+
+/// The file's columns, with those blanked that name a row, hold a plan or fill in a request.
+inline std::vector<std::string> unclaimed_columns(const io::CsvFile& file, const io::RulesFile& rules) {
+  const io::PersonColumns& person = rules.person;
+  std::vector<std::string> claimed{rules.id, "id", "plan", person.withheld, person.frozen, person.prices};
+  for (const auto& bound : person.min) claimed.push_back(bound.second);
+  for (const auto& bound : person.max) claimed.push_back(bound.second);
+  std::vector<std::string> columns = file.columns();
+  for (const std::string& name : claimed) {
+    if (const auto column = file.find(name)) columns[*column].clear();
+  }
+  return columns;
+}
+
 }  // namespace detail
 
 namespace io {
@@ -68,15 +90,6 @@ struct Person {
   Request request;             ///< What the `[person]` columns say.
   std::string error;           ///< If not empty, why the row cannot be used.
 };
-
-/// Opens a file of people, expecting the schema's features and the columns that the rules name.
-inline CsvFile open_people(const std::string& path, const Schema& schema, const RulesFile& rules = {}) {
-  std::vector<std::string> expected;
-  expected.reserve(schema.size() + 1);
-  for (std::size_t i = 0; i < schema.size(); ++i) expected.push_back(schema[i].name);
-  if (!rules.id.empty()) expected.push_back(rules.id);
-  return {path, expected};
-}
 
 /// Reads people one at a time. `next` is for one thread; `file().next` and `read` split its work, so that any
 /// number of threads can do the second half.
@@ -102,7 +115,7 @@ class People {
   }
 
   People(const std::string& path, const Schema& schema, const RulesFile& rules = {})
-      : People{open_people(path, schema, rules), schema, rules} {}
+      : People{detail::open_people(path, schema, rules), schema, rules} {}
 
   [[nodiscard]] CsvFile& file() { return file_; }
   [[nodiscard]] const CsvFile& file() const { return file_; }
@@ -170,7 +183,7 @@ class People {
 
   [[nodiscard]] Price price(std::string_view part) const {
     const std::vector<std::string_view> sides = detail::split_unescaped(part, '=');
-    const double cost = sides.size() == 2 ? file_.number(sides[1]) : missing;
+    const double cost = sides.size() == 2 ? detail::required_number(sides[1], file_.decimal_mark()) : missing;
     if (!(cost >= 0)) detail::fail(detail::excerpt(part), " is not action=cost, with a cost of 0 or more");
     return {detail::unescaped(sides[0]), cost};
   }
