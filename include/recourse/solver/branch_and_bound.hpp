@@ -54,14 +54,7 @@ class BranchAndBound {
     if (nodes_.empty()) deepen();
     Node& root = nodes_[0];
     std::vector<std::uint32_t>& ids = sheets_[0].ids;
-    const bool closed = std::ranges::count(program_->quotas, 0U) != 0;
-    const auto shut = [&](std::uint32_t q) { return program_->quotas[q] == 0; };
-    ids.clear();
-    for (std::uint32_t id = 0; id < program_->columns.size(); ++id) {
-      const CountProgram::Column& column = program_->columns[id];
-      if (column.upper == 0 && column.lower == 0) continue;
-      if (!closed || std::ranges::none_of(program_->quotas_of[id], shut)) ids.push_back(id);
-    }
+    list_open_columns(ids);
     root.lp.start(ids.size());
     root.curved.clear();
     root.sheet = 0;
@@ -82,6 +75,20 @@ class BranchAndBound {
     root.bound = floor_;
     root.stale = !root.curved.empty();
     root.lp.reset();
+  }
+
+  void list_open_columns(std::vector<std::uint32_t>& ids) const {
+    ids.resize(program_->columns.size());
+    std::uint32_t id = 0;
+    std::size_t kept = 0;
+    for (const CountProgram::Column& column : program_->columns) {
+      ids[kept] = id++;
+      kept += std::abs(column.upper) + std::abs(column.lower) > 0 ? 1U : 0U;
+    }
+    ids.resize(kept);
+    if (std::ranges::count(program_->quotas, 0U) == 0) return;
+    const auto shut = [&](std::uint32_t q) { return program_->quotas[q] == 0; };
+    std::erase_if(ids, [&](std::uint32_t j) { return std::ranges::any_of(program_->quotas_of[j], shut); });
   }
 
   void deepen() {

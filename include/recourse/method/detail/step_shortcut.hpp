@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -44,7 +45,7 @@ class StepShortcut {
     std::visit([&](const auto& program) { solve(program, before, score, terms, budget, out); }, program_);
     plan.adjustments.reserve(out.picks.size());
     for (const Pick& pick : out.picks) {
-      const auto [f, sign] = columns_[pick.index];
+      const auto [f, sign, binary] = columns_[pick.index];
       plan.adjustments.push_back(
           {.feature = f, .to = spec_->pricing[f].advance(before[f], sign * static_cast<double>(pick.count))});
     }
@@ -55,11 +56,13 @@ class StepShortcut {
   struct Column {
     std::size_t feature;
     double sign;
+    bool binary;
   };
 
   using Rows = std::vector<std::vector<double>>;  // The model's, then the linear rules', by feature.
   using Rates = std::vector<GreedySearch::Rate>;
-  using Programs = std::variant<Rates, SmallProgram<16, 4>, SmallProgram<32, 8>, std::vector<Item>>;
+  using Programs =
+      std::variant<Rates, SmallProgram<12, 4>, SmallProgram<16, 4>, SmallProgram<32, 8>, std::vector<Item>>;
 
   explicit StepShortcut(const Spec& spec) : spec_{&spec} {}
 
@@ -78,7 +81,7 @@ class StepShortcut {
       }
       const double rate = sign > 0 ? pricing.up : pricing.down;
       if (rate == 0) return false;
-      if (helps && rate < infinity) columns_.push_back({f, sign});
+      if (helps && rate < infinity) columns_.push_back({f, sign, spec_->schema[f].type == Type::binary});
     }
     return true;
   }
@@ -100,12 +103,15 @@ class StepShortcut {
     return column.sign * row[column.feature] * spec_->pricing[column.feature].step;
   }
 
-  [[nodiscard]] double most_steps(const Column& column, Values before, const Terms& terms) const {
-    const std::size_t f = column.feature;
-    if (is_missing(before[f])) return 0;
-    Range range = terms.features[f].room(before[f]);
-    if (spec_->schema[f].type == Type::binary) range = range.meet({-before[f], 1 - before[f]});
-    return spec_->pricing[f].steps_within(column.sign > 0 ? range.max : -range.min, before[f]);
+  /// Gives `take` each column's place and how many steps it has room for.
+  void for_each_room(Values before, const Terms& terms,
+                     const std::invocable<std::size_t, double> auto& take) const {
+    for (std::size_t j = 0; const auto& [f, sign, binary] : columns_) {
+      Range range = terms.features[f].room(before[f]);
+      if (binary) range = range.meet({-before[f], 1 - before[f]});
+      const double steps = spec_->pricing[f].steps_within(sign > 0 ? range.max : -range.min, before[f]);
+      take(j++, is_missing(before[f]) ? 0 : steps);
+    }
   }
 
   bool fill(Rates& rates, const Rows& rows) {
@@ -155,23 +161,23 @@ class StepShortcut {
 
   void solve(std::vector<Item> items, Values before, double score, const Terms& terms, Budget& budget,
              Solution& out) const {
-    for (std::size_t j = 0; j < items.size(); ++j)
-      items[j].copies = static_cast<std::int64_t>(std::max(0.0, most_steps(columns_[j], before, terms)));
+    for_each_room(before, terms, [&](std::size_t j, double steps) {
+      items[j].copies = static_cast<std::int64_t>(std::max(0.0, steps));
+    });
     solve_knapsack(items, Ranges::need(spec_->goal, score), budget, out);
   }
 
   void solve(const Rates& rates, Values before, double score, const Terms& terms, Budget& budget,
              Solution& out) const {
     GreedySearch::Counts copies;
-    for (std::size_t j = 0; j < columns_.size(); ++j) copies[j] = most_steps(columns_[j], before, terms);
+    for_each_room(before, terms, [&](std::size_t j, double steps) { copies[j] = steps; });
     GreedySearch{rates, copies, budget}.solve(Ranges::need(spec_->goal, score), out);
   }
 
   template <std::size_t Width, std::size_t Height>
   void solve(SmallProgram<Width, Height> program, Values before, double score, const Terms& terms,
              Budget& budget, Solution& out) const {
-    for (std::size_t j = 0; j < columns_.size(); ++j)
-      program.upper[j] = most_steps(columns_[j], before, terms);
+    for_each_room(before, terms, [&](std::size_t j, double steps) { program.upper[j] = steps; });
     program.ranges[0].min = Ranges::need(spec_->goal, score) * scales_[0];
     for (std::size_t r = 1; r < scales_.size(); ++r) {
       const double present = spec_->sums[r - 1].at(before);

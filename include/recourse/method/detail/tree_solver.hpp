@@ -99,7 +99,7 @@ class TreeSolver {
 
   double first_cap() {
     cells_.lay_out(task_->program, task_->checker.before(), 0);
-    return cells_.beyond < infinity ? cells_.beyond * 16 : 0;
+    return cells_.beyond < infinity ? cells_.beyond * 64 : 0;
   }
 
   /// True if no higher cap could change the answer.
