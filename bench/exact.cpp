@@ -17,12 +17,10 @@
 #include <vector>
 
 #include "../examples/real_data/tables.hpp"
-#include "recourse/core/random.hpp"
+#include "recourse/core/detail/random.hpp"
 #include "recourse/ilp/glpk.hpp"
-#include "recourse/io/load.hpp"
-#include "recourse/io/model_file.hpp"
-#include "recourse/io/rules_toml.hpp"
 #include "recourse/method/exact.hpp"
+#include "support/cases.hpp"
 #include "support/data.hpp"
 
 namespace {
@@ -149,17 +147,13 @@ using Alter = std::function<void(io::RulesFile&, io::Paths&)>;
 
 /// One of the cases with proved optima, as its `args` file gives it.
 Case shared_case(const fs::path& folder, const Alter& alter = {}, bool command = false) {
-  std::map<std::string, std::string> flags;
-  std::ifstream args{folder / "args"};
-  for (std::string flag, path; args >> flag >> path;) flags[flag] = folder / path;
-  io::RulesFile rules = io::read_rules(flags["--rules"]);
-  io::Paths paths{flags["--people"], flags["--actions"]};
-  if (alter) alter(rules, paths);
-  io::Loaded loaded = io::load(io::read_model(flags["--model"]), rules, paths);
-  flags["--people"] = paths.people;
-  std::string arguments;
-  for (const auto& [flag, path] : flags) arguments += detail::text(flag, " '", path, "' ");
-  return {loaded.problem, loaded.people.read_all(), command ? arguments : ""};
+  support::CaseFiles files = support::case_files(folder);
+  if (alter) alter(files.rules, files.paths);
+  const support::LoadedCase loaded{files};
+  const std::string arguments = detail::text(
+      "--model '", files.model.string(), "' --rules '", (folder / "rules.toml").string(), "' --actions '",
+      fs::path{files.paths.actions}.string(), "' --people '", fs::path{files.paths.people}.string(), "'");
+  return {loaded.problem, loaded.everyone, command ? arguments : ""};
 }
 
 /// A synthetic case with 50,000 people, drawn as its own 200 were: each feature is held with probability

@@ -3,6 +3,11 @@ find_package(Catch2 CONFIG REQUIRED)
 add_custom_target(unit_tests)
 add_dependencies(tested unit_tests)
 
+set(timeout 600)
+if(RECOURSE_SANITIZE)
+  set(timeout 1800)
+endif()
+
 function(recourse_add_test name)
   recourse_add_program(test_${name} ${ARGN})
   target_link_libraries(test_${name} PRIVATE Catch2::Catch2WithMain)
@@ -11,7 +16,7 @@ function(recourse_add_test name)
     RECOURSE_SOURCE_DIR="${PROJECT_SOURCE_DIR}" RECOURSE_CLI="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/recourse")
   add_dependencies(unit_tests test_${name})
   add_test(NAME test_${name} COMMAND test_${name})
-  set_tests_properties(test_${name} PROPERTIES TIMEOUT 1200 LABELS unit)
+  set_tests_properties(test_${name} PROPERTIES TIMEOUT ${timeout} LABELS unit)
 endfunction()
 
 # Every FOLDER here is the program test_FOLDER. It is one translation unit, because reading the headers is most
@@ -30,7 +35,7 @@ foreach(folder IN LISTS folders)
   endif()
 endforeach()
 if(TARGET test_cli)
-  add_dependencies(test_cli recourse_cli)
+  add_dependencies(unit_tests recourse_cli)
 endif()
 
 # Two translation units include every header, so a definition that lacks `inline` fails to link.
@@ -48,9 +53,12 @@ target_include_directories(test_headers PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/gen
 
 add_test(NAME wrong_types
          COMMAND "${CMAKE_CXX_COMPILER}" -std=c++20 -fsyntax-only -DRECOURSE_COMPILED -DWRONG
-                 "-I${PROJECT_SOURCE_DIR}/include" "${CMAKE_CURRENT_SOURCE_DIR}/wrong/types.cpp")
-set_tests_properties(wrong_types PROPERTIES PASS_REGULAR_EXPRESSION
-  "error[^\n]*a model needs.*error[^\n]*a model must be.*error[^\n]*an action needs.*error[^\n]*a back end needs")
+                 "-I${PROJECT_SOURCE_DIR}/include" "-I$<TARGET_PROPERTY:Eigen3::Eigen,INTERFACE_INCLUDE_DIRECTORIES>"
+                 "${CMAKE_CURRENT_SOURCE_DIR}/wrong/types.cpp")
+set(complaints "a model needs" "a model must be" "an action needs" "a back end needs" "a manifold needs")
+list(TRANSFORM complaints PREPEND "error[^\n]*")
+list(JOIN complaints ".*" complaints)
+set_tests_properties(wrong_types PROPERTIES PASS_REGULAR_EXPRESSION "${complaints}")
 
 add_subdirectory(long)
 
@@ -64,5 +72,5 @@ foreach(way IN ITEMS fetch subdirectory install)
     "-DCOMPILER=${CMAKE_CXX_COMPILER}" "-DCOMPONENTS=${components}" "-DPREFIXES=${CMAKE_PREFIX_PATH}"
     "-DEIGEN=$<TARGET_PROPERTY:Eigen3::Eigen,INTERFACE_INCLUDE_DIRECTORIES>"
     -P "${CMAKE_CURRENT_SOURCE_DIR}/package/run.cmake")
-  set_tests_properties(package_${way} PROPERTIES TIMEOUT 600)
+  set_tests_properties(package_${way} PROPERTIES TIMEOUT 600 COST 100)  # the longest, so they start first
 endforeach()

@@ -1,4 +1,4 @@
-# In README.md and docs/*.md, a fenced block that follows a line `<!-- FOLDER/NAME.cpp -->` must stand in that
+# In README.md and docs/, a fenced block that follows a line `<!-- FOLDER/NAME.cpp -->` must stand in that
 # file, line for line, indentation aside, and every block of C++ must follow such a line. So
 # the manual shows only code that compiles and runs.
 
@@ -25,7 +25,7 @@ function(cut variable part before)
 endfunction()
 
 set(count 0)
-file(GLOB pages RELATIVE "${ROOT}" "${ROOT}/README.md" "${ROOT}/docs/*.md")
+file(GLOB pages RELATIVE "${ROOT}" "${ROOT}/README.md" "${ROOT}/docs/*.md" "${ROOT}/docs/*/*.md")
 foreach(page IN LISTS pages)
   read_unindented("${ROOT}/${page}" rest)
   if(rest MATCHES "[^>\n]\n+```cpp")

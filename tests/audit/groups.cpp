@@ -7,7 +7,7 @@
 
 #include "recourse/audit/audit.hpp"
 #include "recourse/audit/compare.hpp"
-#include "recourse/core/random.hpp"
+#include "recourse/core/detail/random.hpp"
 #include "support/catch.hpp"
 
 namespace groups_test {

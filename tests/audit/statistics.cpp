@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "recourse/core/random.hpp"
+#include "recourse/core/detail/random.hpp"
 #include "support/catch.hpp"
 
 namespace statistics_test {

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "recourse/core/detail/random.hpp"
 #include "recourse/core/error.hpp"
-#include "recourse/core/random.hpp"
 #include "run.hpp"
 
 namespace support {

@@ -1,7 +1,7 @@
 #include <cmath>
 
 #include "cli/run.hpp"
-#include "recourse/core/random.hpp"
+#include "recourse/core/detail/random.hpp"
 #include "support/catch.hpp"
 
 namespace revise_test {

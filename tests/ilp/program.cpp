@@ -1,6 +1,6 @@
 #include "recourse/ilp/program.hpp"
 
-#include "recourse/ilp/prepare.hpp"
+#include "recourse/ilp/detail/prepare.hpp"
 #include "support/catch.hpp"
 
 namespace program_test {

@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "recourse/core/random.hpp"
+#include "recourse/core/detail/random.hpp"
 #include "recourse/ilp/program.hpp"
 
 /// Seeded programs whose optimum brute force can find: a few small integers, and a last variable of any

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "io/scratch.hpp"
-#include "recourse/core/random.hpp"
+#include "recourse/core/detail/random.hpp"
 #include "recourse/io/load.hpp"
 #include "recourse/io/model_file.hpp"
 #include "support/catch.hpp"

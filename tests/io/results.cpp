@@ -3,7 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "io/scratch.hpp"
-#include "recourse/core/random.hpp"
+#include "recourse/core/detail/random.hpp"
 #include "support/catch.hpp"
 
 namespace results_test {

@@ -76,6 +76,30 @@ TEST_CASE("catalogs with bounds, groups and limits match GLPK on the exported pr
   CHECK(plans > 60);
 }
 
+TEST_CASE("wide catalogs match GLPK, where a limit on actions leaves few that reach the goal") {
+  int plans = 0;
+  int none = 0;
+  for (std::uint64_t seed = 0; seed < 60; ++seed) {
+    detail::Random random{seed};
+    Catalog catalog;
+    for (int a = 0; a < 300; ++a) {
+      NamedAction action{"a" + std::to_string(a), random.uniform(1, 30)};
+      for (int f = 0; f < 5; ++f) action.effects.push_back(Effect::add(name(f), 0.6 * random.normal()));
+      action.is_signed = seed % 3 == 0;
+      action.max_times = seed % 5 == 0 && random.chance(0.1) ? 2 : 1;
+      catalog.push_back(action);
+    }
+    Rules rules{.defaults = {.min = -0.5}, .features = {{name(0), {.max = 2}}}};
+    if (seed % 4 != 0) rules.limits.actions = seed % 4;
+    if (seed % 2 == 0) rules.features[name(1)] = {.max = 1, .step = 0.25, .unit_cost = 20};
+    const Exact native{{random_model(random, 5, -random.uniform(0.5, 4.5)), catalog, rules}};
+    INFO("seed " << seed);
+    ++(expect_as_glpk(native, std::array<double, 5>{}) ? plans : none);
+  }
+  CHECK(plans > 20);
+  CHECK(none > 5);
+}
+
 TEST_CASE("adjustments with long ranges, linear rules and a limit on changes match GLPK") {
   int plans = 0;
   for (std::uint64_t seed = 0; seed < 400; ++seed) {

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "recourse/core/random.hpp"
+#include "recourse/core/detail/random.hpp"
 #include "support/catch.hpp"
 
 namespace fit_logistic_test {

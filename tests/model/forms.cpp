@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "recourse/core/detail/random.hpp"
 #include "recourse/core/problem.hpp"
-#include "recourse/core/random.hpp"
 #include "recourse/model/dense.hpp"
 #include "recourse/model/scorecard.hpp"
 #include "recourse/model/trees.hpp"

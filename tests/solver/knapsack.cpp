@@ -1,6 +1,6 @@
 #include "recourse/solver/knapsack.hpp"
 
-#include "recourse/core/random.hpp"
+#include "recourse/core/detail/random.hpp"
 #include "recourse/solver/frontier.hpp"
 #include "support/catch.hpp"
 

@@ -2,7 +2,7 @@
 
 #include <thread>
 
-#include "recourse/core/random.hpp"
+#include "recourse/core/detail/random.hpp"
 #include "support/catch.hpp"
 
 namespace set_cover_test {

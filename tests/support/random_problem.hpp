@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "recourse/core/detail/random.hpp"
 #include "recourse/core/problem.hpp"
-#include "recourse/core/random.hpp"
 #include "recourse/model/linear.hpp"
 #include "recourse/model/threshold.hpp"
 

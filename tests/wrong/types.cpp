@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "recourse/method/exact.hpp"
+#include "recourse/method/revise.hpp"
 #include "recourse/model/linear.hpp"
 
 #ifdef WRONG
@@ -20,5 +21,6 @@ void mistakes(const recourse::LinearModel& model, const recourse::Problem& probl
   const recourse::Problem second{Silent{}, {}};
   const recourse::Problem third{model, std::vector<int>{}};
   const recourse::Exact fourth{problem, Silent{}};
+  const recourse::Revise fifth{problem, Silent{}};
 }
 #endif

@@ -10,7 +10,7 @@
 #include <variant>
 #include <vector>
 
-#include "recourse/core/names.hpp"
+#include "recourse/core/detail/names.hpp"
 
 namespace recourse {
 

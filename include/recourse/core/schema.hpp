@@ -9,7 +9,7 @@
 #include <utility>
 #include <vector>
 
-#include "recourse/core/names.hpp"
+#include "recourse/core/detail/names.hpp"
 #include "recourse/core/rules.hpp"
 
 namespace recourse {

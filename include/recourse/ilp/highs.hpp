@@ -10,9 +10,9 @@
 #include <utility>
 #include <vector>
 
-#include "recourse/core/budget.hpp"
+#include "recourse/core/detail/budget.hpp"
 #include "recourse/ilp/backend.hpp"
-#include "recourse/ilp/drive.hpp"
+#include "recourse/ilp/detail/drive.hpp"
 
 namespace recourse {
 namespace detail {

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "recourse/core/error.hpp"
-#include "recourse/ilp/prepare.hpp"
+#include "recourse/ilp/detail/prepare.hpp"
 #include "recourse/ilp/program.hpp"
 
 namespace recourse {

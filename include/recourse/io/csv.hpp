@@ -10,7 +10,7 @@
 #include <utility>
 #include <vector>
 
-#include "recourse/core/names.hpp"
+#include "recourse/core/detail/names.hpp"
 #include "recourse/core/number.hpp"
 #include "recourse/io/cells.hpp"
 #include "recourse/io/detail/escape.hpp"

@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "recourse/core/action.hpp"
-#include "recourse/core/random.hpp"
+#include "recourse/core/detail/random.hpp"
 #include "recourse/core/schema.hpp"
 #include "recourse/learned/plan_text.hpp"
 

@@ -13,8 +13,8 @@
 #include <vector>
 
 #include "recourse/core/condition.hpp"
+#include "recourse/core/detail/names.hpp"
 #include "recourse/core/error.hpp"
-#include "recourse/core/names.hpp"
 
 namespace recourse {
 

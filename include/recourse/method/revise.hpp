@@ -26,6 +26,17 @@ class Revise {
       : setup_{std::make_shared<const detail::ReviseSetup>(
             std::move(problem), detail::AnyManifold::of(std::move(manifold)), std::move(options))} {}
 
+  /// Never compiles: it says what a wrong type lacks.
+  template <class Wrong>
+  Revise(const Problem& /*problem*/, const Wrong& /*manifold*/, const ReviseOptions& /*options*/ = {})
+    requires(!Manifold<Wrong>)
+  {
+    static_assert(
+        Manifold<Wrong>,
+        "recourse: a manifold needs const `columns()`, `encode(nn::Matrix)` giving a LatentCode, and "
+        "`decode(nn::Var, nn::Var)` giving an nn::Var");
+  }
+
   [[nodiscard]] const Problem& problem() const { return setup_->problem; }
 
   /// A bad request throws. An unusable person gets `invalid_input`, as does one with a level that the

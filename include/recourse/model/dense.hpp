@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "recourse/core/forms.hpp"
-#include "recourse/model/outputs.hpp"
+#include "recourse/model/detail/outputs.hpp"
 
 namespace recourse {
 namespace detail {

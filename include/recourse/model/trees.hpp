@@ -11,8 +11,8 @@
 #include <vector>
 
 #include "recourse/core/forms.hpp"
-#include "recourse/model/outputs.hpp"
-#include "recourse/model/packed_trees.hpp"
+#include "recourse/model/detail/outputs.hpp"
+#include "recourse/model/detail/packed_trees.hpp"
 
 namespace recourse {
 namespace detail {

@@ -7,8 +7,8 @@
 #include <new>
 #include <span>
 
+#include "recourse/core/detail/random.hpp"
 #include "recourse/core/error.hpp"
-#include "recourse/core/random.hpp"
 
 namespace recourse::nn {
 

@@ -7,7 +7,7 @@
 #include <span>
 #include <vector>
 
-#include "recourse/core/budget.hpp"
+#include "recourse/core/detail/budget.hpp"
 #include "recourse/solver/count_program.hpp"
 
 namespace recourse::detail {

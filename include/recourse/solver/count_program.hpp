@@ -4,44 +4,15 @@
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
-#include <numeric>
 #include <optional>
 #include <span>
 #include <vector>
 
 #include "recourse/core/number.hpp"
+#include "recourse/solver/grain.hpp"
 #include "recourse/solver/solution.hpp"
 
 namespace recourse::detail {
-
-/// The largest decimal, of six places at most, of which all values seen are whole multiples.
-class Grain {
- public:
-  void add(double value) {
-    if (value == 0 || units_ < 0) return;
-    const double scaled = std::abs(value) * 1e6;
-    const bool whole = scaled < 1e15 && std::abs(scaled - std::rint(scaled)) <= 1e-15 * scaled;
-    const auto units = static_cast<std::int64_t>(whole ? std::rint(scaled) : 0);
-    if (!whole || units_ == 0 || units % units_ != 0) units_ = whole ? std::gcd(units_, units) : -1;
-  }
-
-  [[nodiscard]] bool possible() const { return units_ >= 0; }
-
-  /// 0 if there is none.
-  [[nodiscard]] double value() const { return units_ > 0 ? static_cast<double>(units_) / 1e6 : 0; }
-
- private:
-  std::int64_t units_ = 0;
-};
-
-/// The part of a range that multiples of `grain` can reach, with room for the rounding error of their sum.
-inline Range snap(Range range, double grain) {
-  if (grain == 0 || range.unbounded()) return range;
-  const double min = std::ceil(range.min / grain) * grain;
-  const double max = std::floor(range.max / grain) * grain;
-  const auto room = [&](double end) { return std::min(1e-12 * (std::abs(end) + 100 * grain), grain / 4); };
-  return {min - room(min), max + room(max)};
-}
 
 /// From the count `first` until the next stair, a column costs this on top of its cost per count.
 struct Stair {

@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "recourse/core/budget.hpp"
+#include "recourse/core/detail/budget.hpp"
 #include "recourse/core/number.hpp"
 #include "recourse/solver/cover_matrix.hpp"
 

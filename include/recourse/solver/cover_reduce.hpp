@@ -8,7 +8,7 @@
 #include <utility>
 #include <vector>
 
-#include "recourse/core/budget.hpp"
+#include "recourse/core/detail/budget.hpp"
 #include "recourse/solver/cover_matrix.hpp"
 
 namespace recourse::detail {

@@ -7,11 +7,11 @@
 #include <utility>
 #include <vector>
 
-#include "recourse/core/budget.hpp"
-#include "recourse/solver/cover_costs.hpp"
+#include "recourse/core/detail/budget.hpp"
 #include "recourse/solver/cover_dual.hpp"
 #include "recourse/solver/cover_greedy.hpp"
 #include "recourse/solver/cover_matrix.hpp"
+#include "recourse/solver/grain.hpp"
 #include "recourse/solver/solution.hpp"
 
 namespace recourse::detail {

@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "recourse/core/number.hpp"
-#include "recourse/solver/cover_costs.hpp"
 #include "recourse/solver/cover_matrix.hpp"
+#include "recourse/solver/grain.hpp"
 
 namespace recourse::detail {
 

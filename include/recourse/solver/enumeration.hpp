@@ -9,7 +9,7 @@
 #include <utility>
 #include <vector>
 
-#include "recourse/core/budget.hpp"
+#include "recourse/core/detail/budget.hpp"
 #include "recourse/solver/count_program.hpp"
 
 namespace recourse::detail {

@@ -8,7 +8,7 @@
 #include <tuple>
 #include <vector>
 
-#include "recourse/core/budget.hpp"
+#include "recourse/core/detail/budget.hpp"
 #include "recourse/solver/knapsack_core.hpp"
 #include "recourse/solver/knapsack_item.hpp"
 #include "recourse/solver/solution.hpp"

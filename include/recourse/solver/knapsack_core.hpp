@@ -9,8 +9,8 @@
 #include <utility>
 #include <vector>
 
-#include "recourse/core/budget.hpp"
-#include "recourse/solver/cover_costs.hpp"
+#include "recourse/core/detail/budget.hpp"
+#include "recourse/solver/grain.hpp"
 #include "recourse/solver/knapsack_item.hpp"
 #include "recourse/solver/solution.hpp"
 

@@ -3,19 +3,10 @@
 #include <algorithm>
 #include <cmath>
 #include <cstddef>
-#include <utility>
 
 #include "recourse/solver/node.hpp"
 
 namespace recourse::detail {
-
-/// Euclid's algorithm on reals: a number of which both are, to rounding error, whole multiples. Where there
-/// is none it ends on something tiny.
-inline double common_unit(double a, double b) {
-  const double largest = std::max(a, b);
-  while (b > 1e-9 * largest) a = std::exchange(b, std::abs(std::remainder(a, b)));
-  return largest / std::rint(largest / a);
-}
 
 /// The part of a row's range that its sum can reach in whole counts, given the columns that the node has
 /// fixed. What the weights lack of being multiples of their unit is allowed for, so any unit would be safe.

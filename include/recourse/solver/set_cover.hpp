@@ -11,7 +11,7 @@
 #include <utility>
 #include <vector>
 
-#include "recourse/core/budget.hpp"
+#include "recourse/core/detail/budget.hpp"
 #include "recourse/core/error.hpp"
 #include "recourse/solver/cover_bits.hpp"
 #include "recourse/solver/cover_greedy.hpp"

@@ -7,7 +7,7 @@
 #include <optional>
 #include <vector>
 
-#include "recourse/core/budget.hpp"
+#include "recourse/core/detail/budget.hpp"
 #include "recourse/solver/relaxation.hpp"
 #include "recourse/solver/sweep.hpp"
 

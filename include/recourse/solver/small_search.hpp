@@ -8,7 +8,7 @@
 #include <cstdint>
 #include <span>
 
-#include "recourse/core/budget.hpp"
+#include "recourse/core/detail/budget.hpp"
 #include "recourse/solver/solution.hpp"
 
 namespace recourse::detail {

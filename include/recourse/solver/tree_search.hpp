@@ -9,7 +9,7 @@
 #include <span>
 #include <vector>
 
-#include "recourse/core/budget.hpp"
+#include "recourse/core/detail/budget.hpp"
 #include "recourse/solver/tree_bound.hpp"
 
 namespace recourse::detail {

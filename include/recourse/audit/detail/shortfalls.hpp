@@ -10,8 +10,8 @@
 #include <vector>
 
 #include "recourse/audit/detail/tree_shapley.hpp"
+#include "recourse/core/detail/random.hpp"
 #include "recourse/core/detail/spec.hpp"
-#include "recourse/core/random.hpp"
 
 namespace recourse::detail {
 

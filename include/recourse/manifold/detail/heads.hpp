@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include "recourse/core/names.hpp"
+#include "recourse/core/detail/names.hpp"
 #include "recourse/manifold/detail/head.hpp"
 #include "recourse/nn/detail/binary.hpp"
 #include "recourse/nn/rows.hpp"

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <cstddef>
 
-#include "recourse/core/budget.hpp"
+#include "recourse/core/detail/budget.hpp"
 #include "recourse/core/detail/pricing.hpp"
 #include "recourse/solver/count_program.hpp"
 

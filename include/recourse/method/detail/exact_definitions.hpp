@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "recourse/core/detail/pool.hpp"
-#include "recourse/ilp/solve_counts.hpp"
+#include "recourse/ilp/detail/solve_counts.hpp"
 #include "recourse/method/detail/alternatives.hpp"
 #include "recourse/method/detail/diagnosis.hpp"
 #include "recourse/method/detail/export.hpp"

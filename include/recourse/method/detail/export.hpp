@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "recourse/ilp/formulation.hpp"
+#include "recourse/ilp/detail/formulation.hpp"
 #include "recourse/method/detail/prover.hpp"
 
 namespace recourse::detail {

@@ -6,7 +6,7 @@
 #include <optional>
 #include <vector>
 
-#include "recourse/core/budget.hpp"
+#include "recourse/core/detail/budget.hpp"
 #include "recourse/core/detail/checker.hpp"
 #include "recourse/method/detail/search_dials.hpp"
 

@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include "recourse/ilp/network.hpp"
+#include "recourse/ilp/detail/network.hpp"
 #include "recourse/method/detail/layout.hpp"
 
 namespace recourse::detail {

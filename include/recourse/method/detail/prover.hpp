@@ -12,7 +12,7 @@
 #include <vector>
 
 #include "recourse/core/problem.hpp"
-#include "recourse/ilp/formulation.hpp"
+#include "recourse/ilp/detail/formulation.hpp"
 #include "recourse/method/detail/lowering.hpp"
 #include "recourse/method/detail/network_search.hpp"
 #include "recourse/method/detail/shortcut.hpp"

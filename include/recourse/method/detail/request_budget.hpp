@@ -1,6 +1,6 @@
 #pragma once
 
-#include "recourse/core/budget.hpp"
+#include "recourse/core/detail/budget.hpp"
 #include "recourse/core/error.hpp"
 #include "recourse/core/request.hpp"
 

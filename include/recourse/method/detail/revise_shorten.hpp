@@ -8,7 +8,7 @@
 #include <utility>
 #include <vector>
 
-#include "recourse/core/budget.hpp"
+#include "recourse/core/detail/budget.hpp"
 #include "recourse/method/detail/revise_repair.hpp"
 
 namespace recourse::detail {

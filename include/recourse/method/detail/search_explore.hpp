@@ -11,7 +11,7 @@
 #include <utility>
 #include <vector>
 
-#include "recourse/core/budget.hpp"
+#include "recourse/core/detail/budget.hpp"
 #include "recourse/core/detail/checker.hpp"
 #include "recourse/method/detail/search_breed.hpp"
 #include "recourse/method/detail/search_mend.hpp"

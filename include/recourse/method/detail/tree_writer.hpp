@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "recourse/ilp/trees.hpp"
+#include "recourse/ilp/detail/trees.hpp"
 #include "recourse/method/detail/tree_harvest.hpp"
 
 namespace recourse::detail {

@@ -5,7 +5,7 @@
 #include <future>
 #include <utility>
 
-#include "recourse/core/budget.hpp"
+#include "recourse/core/detail/budget.hpp"
 #include "recourse/core/detail/pool.hpp"
 #include "recourse/ilp/backend.hpp"
 

@@ -11,7 +11,7 @@
 #include <utility>
 #include <vector>
 
-#include "recourse/core/budget.hpp"
+#include "recourse/core/detail/budget.hpp"
 #include "recourse/ilp/program.hpp"
 #include "recourse/solver/count_program.hpp"
 

@@ -4,8 +4,8 @@
 #include <cmath>
 #include <cstddef>
 
-#include "recourse/ilp/dispatch.hpp"
-#include "recourse/ilp/formulation.hpp"
+#include "recourse/ilp/detail/dispatch.hpp"
+#include "recourse/ilp/detail/formulation.hpp"
 
 namespace recourse::detail {
 

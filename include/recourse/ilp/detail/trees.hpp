@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include "recourse/ilp/formulation.hpp"
+#include "recourse/ilp/detail/formulation.hpp"
 #include "recourse/solver/tree_leaves.hpp"
 
 namespace recourse::detail {

@@ -2,12 +2,56 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstdint>
+#include <numeric>
 #include <span>
+#include <utility>
 
 #include "recourse/core/number.hpp"
 #include "recourse/solver/solution.hpp"
 
+// Steps of which numbers are whole multiples. `Grain` is exact and takes a value at a time, so it suits rows
+// that differ by person. `CostGrid` works at any scale, but needs all values first. `common_unit` is only a
+// guess, for a caller that allows for its error.
+
 namespace recourse::detail {
+
+/// The largest decimal, of six places at most, of which all values seen are whole multiples.
+class Grain {
+ public:
+  void add(double value) {
+    if (value == 0 || units_ < 0) return;
+    const double scaled = std::abs(value) * 1e6;
+    const bool whole = scaled < 1e15 && std::abs(scaled - std::rint(scaled)) <= 1e-15 * scaled;
+    const auto units = static_cast<std::int64_t>(whole ? std::rint(scaled) : 0);
+    if (!whole || units_ == 0 || units % units_ != 0) units_ = whole ? std::gcd(units_, units) : -1;
+  }
+
+  [[nodiscard]] bool possible() const { return units_ >= 0; }
+
+  /// 0 if there is none.
+  [[nodiscard]] double value() const { return units_ > 0 ? static_cast<double>(units_) / 1e6 : 0; }
+
+ private:
+  std::int64_t units_ = 0;
+};
+
+/// The part of a range that multiples of `grain` can reach, with room for the rounding error of their sum.
+inline Range snap(Range range, double grain) {
+  if (grain == 0 || range.unbounded()) return range;
+  const double min = std::ceil(range.min / grain) * grain;
+  const double max = std::floor(range.max / grain) * grain;
+  const auto room = [&](double end) { return std::min(1e-12 * (std::abs(end) + 100 * grain), grain / 4); };
+  return {min - room(min), max + room(max)};
+}
+
+/// Euclid's algorithm on reals: a number of which both are, to rounding error, whole multiples. Where there
+/// is none it ends on something tiny.
+inline double common_unit(double a, double b) {
+  const double largest = std::max(a, b);
+  while (b > 1e-9 * largest) a = std::exchange(b, std::abs(std::remainder(a, b)));
+  return largest / std::rint(largest / a);
+}
 
 /// The step of which every cost is a whole multiple (1 for integers, 0.01 for cents), found at any scale.
 /// Totals are then multiples too, so a search may drop whatever cannot save a whole step.

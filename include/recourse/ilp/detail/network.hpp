@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "recourse/core/forms.hpp"
-#include "recourse/ilp/formulation.hpp"
+#include "recourse/ilp/detail/formulation.hpp"
 
 // Networks whose every unit gives `alpha * z + (1 - alpha) * max(z, 0)` for its sum z: alpha is 0 for ReLU
 // and 1 for no activation. Only `DenseLayer::alpha` is read here, not `DenseLayer::activation`.

@@ -6,10 +6,10 @@
 #include <utility>
 #include <vector>
 
-#include "recourse/core/budget.hpp"
+#include "recourse/core/detail/budget.hpp"
 #include "recourse/core/error.hpp"
 #include "recourse/ilp/backend.hpp"
-#include "recourse/ilp/prepare.hpp"
+#include "recourse/ilp/detail/prepare.hpp"
 
 namespace recourse::detail {
 

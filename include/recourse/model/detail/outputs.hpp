@@ -9,8 +9,8 @@
 #include <vector>
 
 #include "recourse/core/concepts.hpp"
+#include "recourse/core/detail/names.hpp"
 #include "recourse/core/error.hpp"
-#include "recourse/core/names.hpp"
 #include "recourse/core/number.hpp"
 
 // What trees and networks share: the way from their outputs to a class, and their category names.

@@ -1,0 +1,96 @@
+#include <array>
+#include <atomic>
+#include <chrono>
+#include <latch>
+
+#include "support/catch.hpp"
+#include "support/differential.hpp"
+
+// A user's own cost function and back ends. The manual shows the first two.
+
+namespace own_parts_tests {
+
+using namespace recourse;
+using namespace std::chrono_literals;
+
+struct Squared {
+  double rate;
+  double operator()(double from, double to) const { return rate * (to - from) * (to - from); }
+};
+static_assert(recourse::CostFunction<Squared>);
+
+struct Counted {
+  std::atomic<int>* calls;
+
+  [[nodiscard]] ilp::Answer solve(const ilp::Program& program, const ilp::Limits& limits) const {
+    ++*calls;
+    return ilp::Glpk{}.solve(program, limits);
+  }
+};
+static_assert(recourse::ilp::Backend<Counted>);
+
+/// Heeds no limit: it answers once the gate opens.
+struct Stubborn {
+  Counted inner;
+  std::latch* gate;
+
+  [[nodiscard]] ilp::Answer solve(const ilp::Program& program, const ilp::Limits& /*limits*/) const {
+    ilp::Answer answer = inner.solve(program, {});
+    gate->wait();
+    return answer;
+  }
+};
+
+struct Broken {
+  [[nodiscard]] static ilp::Answer solve(const ilp::Program& /*program*/, const ilp::Limits& /*limits*/) {
+    throw Error{"no licence"};
+  }
+};
+
+Problem two_features() {
+  Rules rules{.defaults = {.type = Type::integer, .min = 0, .max = 10}};
+  rules.features["a"].cost = Squared{1};
+  rules.features["b"].cost = Squared{2};
+  return {LinearModel{{"a", "b"}, {1, 1}, -5.5}, rules};
+}
+
+constexpr std::array person{0.0, 0.0};
+
+TEST_CASE("a cost function and a back end of one's own give the optimum, with a time limit or none") {
+  std::atomic<int> calls{0};
+  const Exact explain{two_features(), Counted{&calls}};
+  for (const Request& request :
+       {Request{}, {.time_limit = 10min}, {.time_limit = detail::Seconds{infinity}}}) {
+    calls = 0;
+    const Result result = explain(person, request);
+    CHECK(result.status == Status::optimal);
+    CHECK(result.plan.value().cost == 4 * 4 + 2 * 2 * 2);
+    CHECK(calls > 0);
+  }
+}
+
+TEST_CASE("a call leaves a back end that is late, and starts no other beside it") {
+  std::atomic<int> calls{0};
+  std::latch gate{1};
+  const Exact explain{two_features(), Stubborn{{&calls}, &gate}};
+  const auto expect_stop = [&] {
+    const Result result = explain(person, {.time_limit = 5ms});
+    CHECK(result.status == Status::not_found);
+    CHECK_THAT(result.message, contains("time limit"));
+  };
+  while (calls == 0) expect_stop();
+  for (int again = 0; again < 3; ++again) expect_stop();
+  CHECK(calls == 1);
+  gate.count_down();
+  const Result later = explain(std::array{5.0, 0.0}, {.time_limit = 10min});
+  CHECK(later.status == Status::optimal);
+  CHECK(later.plan.value().cost == 1);
+}
+
+TEST_CASE("what a back end throws reaches the caller, with a time limit or none") {
+  const Exact explain{two_features(), Broken{}};
+  CHECK_THROWS_WITH(explain(person), contains("no licence"));
+  CHECK_THROWS_WITH(explain(person, {.time_limit = 10min}), contains("no licence"));
+}
+
+}  // namespace own_parts_tests
