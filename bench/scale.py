@@ -114,6 +114,7 @@ def limits() -> None:
     run("100,001 features", linear(100_001, 0, 1))
     run("1,000,001 actions", linear(1, 1_000_001, 1))
     run("a tree 100,000 deep", chain(100_000))
+    run("a model file of 257 MB", sample(model=saved("model.json", '{"learner":' + " " * (257 << 20))))
     run("a line of 17 MB", long_lines(17 << 20, 1))
     run("JSON nested 100,000 deep", sample(model=saved("model.json", '{"learner":' * 100_000)))
     run("TOML nested 100,000 deep", sample(rules=saved("rules.toml", "a = " + "[" * 100_000)))

@@ -97,13 +97,15 @@ void limits(const char* name, const Explain& explain, const People& people) {
   for (const auto& [limit, count] : {std::pair{1.0, 100U}, {10.0, 40U}, {100.0, 10U}}) {
     double worst = 0;
     std::size_t stopped = 0;
+    std::size_t plans = 0;
     for (std::size_t p = 0; p < count; ++p) {
       const auto [time, result] = timed(explain, people.at(p), {.time_limit = Milliseconds{limit}});
       worst = std::max(worst, time - limit);
       stopped += result.message.find("time limit") != std::string::npos ? 1U : 0U;
+      plans += result.plan ? 1U : 0U;
     }
-    std::printf(" | %3.0f ms: %3zu of %3u stopped, %6.2f over%s", limit, stopped, count, worst,
-                worst > std::max(2.0, limit / 10) ? " MISS" : "");
+    std::printf(" | %3.0f ms: %3zu of %3u stopped, %3zu plans, %6.2f over%s", limit, stopped, count, plans,
+                worst, worst > std::max(2.0, limit / 10) ? " MISS" : "");
   }
   std::printf("\n");
   std::fflush(stdout);

@@ -33,7 +33,8 @@ std::vector<std::vector<double>> sample_people(const std::string& path, const Sc
 Reasons prepare_reasons(const ReasonFlags& flags, const Inputs& inputs, const Problem& problem,
                         const io::RulesFile& rules) {
   const Schema& schema = problem.schema();
-  ReasonOptions options{flags.against == "cutoff" ? Against::just_approved : Against::everyone};
+  ReasonOptions options{flags.against == "cutoff" ? ReasonOptions::Against::just_approved
+                                                  : ReasonOptions::Against::everyone};
   for (std::size_t f = 0; f < schema.size_with_variables(); ++f) {
     const auto own = rules.labels.find(schema[f].name);
     options.labels[schema[f].name] = own != rules.labels.end() ? own->second : rules.default_label;

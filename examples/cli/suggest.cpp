@@ -100,7 +100,7 @@ Tally suggest_unchecked(const Generator& generator, const SuggestFlags& flags, O
   if (!flags.inputs.paths.actions.empty())
     note("without --model nothing can be checked, so --actions is not read");
   const io::RulesFile rules{.id = flags.inputs.read_rules().id};
-  io::People people{flags.inputs.paths.people, detail::schema_of(generator.features()), rules};
+  io::People people{flags.inputs.paths.people, io::schema_of(generator.features()), rules};
   const NamedOnly actions{generator};
   const io::ResultWriter writer{people, actions.catalog(), {flags.printing.chosen_format()}};
   return answer_people(people, writer, flags.printing, output, [&](const io::Person& person) {

@@ -117,11 +117,12 @@ TEST_CASE("the reference may be those just above the cut-off") {
   const Problem problem{LinearModel{{"income"}, {1}, 0}, Rules{}};
   People people(1000);
   for (double income = -499.5; Numbers & person : people) person = {income++};
-  const Reasons near{problem, people, {.against = Against::just_approved}};
+  const Reasons near{problem, people, {.against = ReasonOptions::Against::just_approved}};
   CHECK(near.population() == 50);
   CHECK(near(Numbers{-5}).reasons.at(0).shortfall == Approx(30));
   people.resize(100);
-  CHECK_THROWS_WITH(Reasons(problem, people, {.against = Against::just_approved}), contains("approved"));
+  CHECK_THROWS_WITH(Reasons(problem, people, {.against = ReasonOptions::Against::just_approved}),
+                    contains("approved"));
   CHECK_THROWS_WITH(Reasons(problem, {}), contains("empty"));
   CHECK_THROWS_WITH(Reasons(problem, people, {.labels = {{"incom", {}}}}), contains("incom"));
 }

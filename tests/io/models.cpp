@@ -246,6 +246,15 @@ TEST_CASE("a model with stray bytes is refused or can be scored") {
   CHECK((scored > 0 && refused > 0));
 }
 
+TEST_CASE("a model file past the limit on size is refused unread") {
+  support::Scratch scratch;
+  for (const char* name : {"large.json", "large.ubj", "large.onnx"}) {
+    const std::string path = scratch.write(name, "{");
+    fs::resize_file(path, 257U << 20U);
+    CHECK_THROWS_WITH(read(path), Catch::Contains("the limit for a model file is 256 MB"));
+  }
+}
+
 TEST_CASE("the damaged models that fuzzing found are refused") {
   int found = 0;
   for (const auto& file : fs::directory_iterator{folder() / "../findings"}) {

@@ -128,7 +128,7 @@ TEST_CASE("the rules choose a history's features and declare their types") {
   REQUIRE(history.features.size() == 3);
   CHECK(history.features[0].type == Type::integer);
   CHECK(history.people[0] == std::vector{0.0, 1.0, 30.0});
-  CHECK(detail::schema_of(history.features)[2].numbers == history.features[2].numbers);
+  CHECK(io::schema_of(history.features)[2].numbers == history.features[2].numbers);
   rules.features = {"zone", "b"};
   CHECK(io::read_history(path, PlanKind::id, rules).history.people[1] == std::vector{10.0, 1.0});
 }

@@ -1,16 +1,20 @@
 // Sets the native solvers and GLPK against brute force on random problems, a tenth of them with trees. A
-// problem is one refused person under random rules, actions and a model.
+// problem is one refused person under random rules, actions and a model. With each tenth seed goes a problem
+// too wide for brute force, on which the native solvers are set against GLPK alone.
 //
 //   long_differential PROBLEMS [FIRST_SEED]
 
 #include "support/differential.hpp"
 
+#include <array>
+#include <cmath>
 #include <cstdint>
 #include <cstdio>
 #include <exception>
 #include <string>
 
 #include "support/random_trees.hpp"
+#include "support/wide_problem.hpp"
 
 namespace {
 
@@ -28,6 +32,21 @@ void run(support::Differential& test, std::uint64_t seed) {
   test.run(seed, traits, options);
 }
 
+/// False if GLPK settles nothing within its nodes.
+bool run_wide(support::Differential& test, std::uint64_t seed) {
+  using namespace recourse;
+  const Exact native{support::wide::catalog_problem(seed)};
+  const std::array<double, 5> person{};
+  const Result result = native(person);
+  const ilp::Answer peer = ilp::Glpk{}.solve(native.program(person), {.nodes = 2000});
+  if (peer.outcome != ilp::Outcome::optimal && peer.outcome != ilp::Outcome::infeasible) return false;
+  const bool agree = result.status == Status::optimal
+                         ? std::abs(result.plan->cost - peer.bound) <= 1e-6 * result.plan->cost
+                         : result.status == Status::infeasible && peer.bound == infinity;
+  if (!agree) test.faults.push_back(detail::text("wide seed ", seed, ": GLPK finds ", peer.bound));
+  return true;
+}
+
 }  // namespace
 
 int main(int argc, char** argv) try {
@@ -36,8 +55,10 @@ int main(int argc, char** argv) try {
   std::uint64_t seed = argc > 2 ? std::stoull(argv[2]) : 0;
   support::Differential test;
   std::size_t faults = 0;
+  std::size_t wide = 0;
   for (bool more = true; more;) {
     try {
+      if (seed % 10 == 0 && run_wide(test, seed / 10)) ++wide;
       run(test, seed);
     } catch (const recourse::Error& error) {
       // A cost function on a feature with no bound is rightly refused.
@@ -50,8 +71,9 @@ int main(int argc, char** argv) try {
     more = test.feasible + test.infeasible < wanted;
     if (++seed % 10'000 != 0 && more) continue;
     std::printf(
-        "before seed %s: %zu problems with a plan, %zu with none, %zu that GLPK left unproved, %zu faults\n",
-        std::to_string(seed).c_str(), test.feasible, test.infeasible, test.unproved, faults);
+        "before seed %s: %zu problems with a plan, %zu with none, %zu that GLPK left unproved; "
+        "%zu wide; %zu faults\n",
+        std::to_string(seed).c_str(), test.feasible, test.infeasible, test.unproved, wide, faults);
     std::fflush(stdout);
   }
   return faults == 0 ? 0 : 1;

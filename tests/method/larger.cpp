@@ -3,6 +3,7 @@
 
 #include "support/catch.hpp"
 #include "support/differential.hpp"
+#include "support/wide_problem.hpp"
 
 // Problems too large for brute force, where caps, compaction, dominance and the small tableau come into play.
 
@@ -10,17 +11,8 @@ namespace larger_tests {
 
 using namespace recourse;
 
-std::string name(int f) { return "f" + std::to_string(f); }
-
-LinearModel random_model(detail::Random& random, int features, double intercept) {
-  std::vector<std::string> names;
-  std::vector<double> weights;
-  for (int f = 0; f < features; ++f) {
-    names.push_back(name(f));
-    weights.push_back(random.uniform(-0.5, 1));
-  }
-  return {names, weights, intercept};
-}
+using support::wide::name;
+using support::wide::random_model;
 
 /// Returns whether there was a plan.
 bool expect_as_glpk(const Exact& native, Values person) {
@@ -80,19 +72,7 @@ TEST_CASE("wide catalogs match GLPK, where a limit on actions leaves few that re
   int plans = 0;
   int none = 0;
   for (std::uint64_t seed = 0; seed < 60; ++seed) {
-    detail::Random random{seed};
-    Catalog catalog;
-    for (int a = 0; a < 300; ++a) {
-      NamedAction action{"a" + std::to_string(a), random.uniform(1, 30)};
-      for (int f = 0; f < 5; ++f) action.effects.push_back(Effect::add(name(f), 0.6 * random.normal()));
-      action.is_signed = seed % 3 == 0;
-      action.max_times = seed % 5 == 0 && random.chance(0.1) ? 2 : 1;
-      catalog.push_back(action);
-    }
-    Rules rules{.defaults = {.min = -0.5}, .features = {{name(0), {.max = 2}}}};
-    if (seed % 4 != 0) rules.limits.actions = seed % 4;
-    if (seed % 2 == 0) rules.features[name(1)] = {.max = 1, .step = 0.25, .unit_cost = 20};
-    const Exact native{{random_model(random, 5, -random.uniform(0.5, 4.5)), catalog, rules}};
+    const Exact native{support::wide::catalog_problem(seed)};
     INFO("seed " << seed);
     ++(expect_as_glpk(native, std::array<double, 5>{}) ? plans : none);
   }

@@ -2,7 +2,10 @@
 #include <atomic>
 #include <chrono>
 #include <latch>
+#include <stop_token>
+#include <thread>
 
+#include "recourse/ilp/detail/dispatch.hpp"
 #include "support/catch.hpp"
 #include "support/differential.hpp"
 
@@ -12,6 +15,7 @@ namespace own_parts_tests {
 
 using namespace recourse;
 using namespace std::chrono_literals;
+using detail::Seconds;
 
 struct Squared {
   double rate;
@@ -41,6 +45,16 @@ struct Stubborn {
   }
 };
 
+/// Has the optimum, but says that its time ran out.
+struct Unsure {
+  Seconds* given;
+
+  [[nodiscard]] ilp::Answer solve(const ilp::Program& program, const ilp::Limits& limits) const {
+    *given = limits.time.value();
+    return {.values = ilp::Glpk{}.solve(program).values, .bound = 0};
+  }
+};
+
 struct Broken {
   [[nodiscard]] static ilp::Answer solve(const ilp::Program& /*program*/, const ilp::Limits& /*limits*/) {
     throw Error{"no licence"};
@@ -59,8 +73,7 @@ constexpr std::array person{0.0, 0.0};
 TEST_CASE("a cost function and a back end of one's own give the optimum, with a time limit or none") {
   std::atomic<int> calls{0};
   const Exact explain{two_features(), Counted{&calls}};
-  for (const Request& request :
-       {Request{}, {.time_limit = 10min}, {.time_limit = detail::Seconds{infinity}}}) {
+  for (const Request& request : {Request{}, {.time_limit = 10min}, {.time_limit = Seconds{infinity}}}) {
     calls = 0;
     const Result result = explain(person, request);
     CHECK(result.status == Status::optimal);
@@ -69,22 +82,41 @@ TEST_CASE("a cost function and a back end of one's own give the optimum, with a 
   }
 }
 
-TEST_CASE("a call leaves a back end that is late, and starts no other beside it") {
+TEST_CASE("a call leaves a back end that is late, and late solves do not pile up") {
   std::atomic<int> calls{0};
   std::latch gate{1};
   const Exact explain{two_features(), Stubborn{{&calls}, &gate}};
-  const auto expect_stop = [&] {
-    const Result result = explain(person, {.time_limit = 5ms});
+  const auto expect_stop = [&](const Request& request, const char* why) {
+    const Result result = explain(person, request);
     CHECK(result.status == Status::not_found);
-    CHECK_THAT(result.message, contains("time limit"));
+    CHECK_THAT(result.message, contains(why));
   };
-  while (calls == 0) expect_stop();
-  for (int again = 0; again < 3; ++again) expect_stop();
-  CHECK(calls == 1);
+  const auto most = static_cast<int>(detail::Dispatcher::most_late());
+  for (int tries = 0; calls < most && tries < 100 * most; ++tries)
+    expect_stop({.time_limit = 5ms}, "time limit");
+  for (int again = 0; again < 3; ++again) expect_stop({.time_limit = 5ms}, "time limit");
+  CHECK(calls == most);
+
+  std::stop_source source;
+  const std::jthread canceller{[&] {
+    std::this_thread::sleep_for(20ms);
+    source.request_stop();
+  }};
+  expect_stop({.time_limit = 1min, .stop = source.get_token()}, "cancelled");
+
   gate.count_down();
   const Result later = explain(std::array{5.0, 0.0}, {.time_limit = 10min});
   CHECK(later.status == Status::optimal);
   CHECK(later.plan.value().cost == 1);
+}
+
+TEST_CASE("a back end is asked to stop early, and the plan that it has by then is kept") {
+  Seconds given{0};
+  const Result result = Exact{two_features(), Unsure{&given}}(person, {.time_limit = 100s});
+  CHECK(given <= 90s);
+  CHECK(given > 45s);
+  CHECK(result.status == Status::feasible);
+  CHECK_THAT(result.message, contains("time limit"));
 }
 
 TEST_CASE("what a back end throws reaches the caller, with a time limit or none") {

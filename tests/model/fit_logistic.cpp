@@ -55,7 +55,7 @@ void check_optimal(const Data& data, const LogisticOptions& options) {
     if (deviation == 0) continue;
     const double slope = centred.dot(residuals) / deviation;
     const double weight = form.weights[static_cast<std::size_t>(j)] * deviation;
-    if (options.penalty == Penalty::l2) {
+    if (options.penalty == LogisticPenalty::l2) {
       CHECK(std::abs(slope + options.strength * weight) <= tolerance);
     } else if (weight == 0) {
       CHECK(std::abs(slope) <= options.strength + tolerance);
@@ -66,7 +66,7 @@ void check_optimal(const Data& data, const LogisticOptions& options) {
 }
 
 TEST_CASE("a logistic fit meets the optimality conditions, also on separable and on wide data") {
-  const Penalty penalty = GENERATE(Penalty::l2, Penalty::l1);
+  const LogisticPenalty penalty = GENERATE(LogisticPenalty::l2, LogisticPenalty::l1);
   const double strength = GENERATE(1e-6, 1e-2, 1.0, 30.0, 1e6);
   const double noise = GENERATE(0.0, 1.0);
   const int count = GENERATE(5, 40, 400);
@@ -79,7 +79,7 @@ TEST_CASE("a logistic fit meets the optimality conditions, also on separable and
 TEST_CASE("an L1 fit sets useless weights to exactly zero") {
   const Data data = make_data(1, 2000, 1);
   const auto model =
-      fit_logistic(data.features, data.rows, data.labels, {.penalty = Penalty::l1, .strength = 60});
+      fit_logistic(data.features, data.rows, data.labels, {.penalty = LogisticPenalty::l1, .strength = 60});
   CHECK(model.linear_form().weights[3] == 0);
   CHECK(model.linear_form().weights[1] < 0);
 }

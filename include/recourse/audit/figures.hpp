@@ -90,9 +90,9 @@ struct Audit {
   GroupFigures everyone;
   std::vector<Breakdown> breakdowns;  ///< One for each grouping; then, if there are several, all crossed.
   std::vector<double> budgets;
-  std::vector<Use> actions;  ///< These three as `PlanLog` gives them.
-  std::vector<Use> adjusted;
-  std::vector<Use> changed;
+  std::vector<UseCount> actions;  ///< These three as `PlanLog` gives them.
+  std::vector<UseCount> adjusted;
+  std::vector<UseCount> changed;
   std::size_t distinct_plans = 0;
   Distribution shared_by;  ///< Over the people with a plan.
   Correlation actions_and_features;

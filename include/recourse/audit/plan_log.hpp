@@ -74,7 +74,7 @@ struct PlanMeasures {
 };
 
 /// An action or feature, and the plans that it is in.
-struct Use {
+struct UseCount {
   std::string name;
   std::size_t plans = 0;
 };
@@ -114,9 +114,9 @@ class PlanLog {
   }
 
   /// The commonest first. An adjustment is `adjusted`, not an action.
-  [[nodiscard]] std::vector<Use> actions() const { return ranked(actions_); }
-  [[nodiscard]] std::vector<Use> adjusted() const { return ranked(adjusted_); }
-  [[nodiscard]] std::vector<Use> changed() const { return ranked(changed_); }
+  [[nodiscard]] std::vector<UseCount> actions() const { return ranked(actions_); }
+  [[nodiscard]] std::vector<UseCount> adjusted() const { return ranked(adjusted_); }
+  [[nodiscard]] std::vector<UseCount> changed() const { return ranked(changed_); }
 
   [[nodiscard]] std::size_t distinct_plans() const { return takers_.size(); }
 
@@ -180,11 +180,11 @@ class PlanLog {
     stride_ *= 2;
   }
 
-  static std::vector<Use> ranked(const Counts& counts) {
-    std::vector<Use> uses;
+  static std::vector<UseCount> ranked(const Counts& counts) {
+    std::vector<UseCount> uses;
     uses.reserve(counts.size());
     for (const auto& [name, plans] : counts) uses.push_back({name, plans});
-    std::ranges::sort(uses, [](const Use& a, const Use& b) {
+    std::ranges::sort(uses, [](const UseCount& a, const UseCount& b) {
       return a.plans != b.plans ? a.plans > b.plans : a.name < b.name;
     });
     return uses;

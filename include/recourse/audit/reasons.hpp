@@ -15,13 +15,13 @@
 
 namespace recourse {
 
-/// Whom a refused person is set against.
-enum class Against {
-  everyone,
-  just_approved,  ///< The tenth of the approved who are nearest the cut-off, and at least 30 if there are.
-};
-
 struct ReasonOptions {
+  /// Whom a refused person is set against.
+  enum class Against {
+    everyone,
+    just_approved,  ///< The tenth of the approved who are nearest the cut-off, and at least 30 if there are.
+  };
+
   Against against = Against::everyone;
   FeatureLabels labels;
   std::size_t most = 4;
@@ -94,7 +94,7 @@ class Reasons {
       }
     }
 
-    [[nodiscard]] People choose(const People& reference, Against against) const {
+    [[nodiscard]] People choose(const People& reference, ReasonOptions::Against against) const {
       People people;
       std::vector<double> scores;
       detail::Checker checker{spec};
@@ -107,13 +107,13 @@ class Reasons {
           continue;
         }
         fault = "none of them is approved";
-        if (against == Against::just_approved && !checker.approved()) continue;
+        if (against == ReasonOptions::Against::just_approved && !checker.approved()) continue;
         people.emplace_back(checker.before().begin(), checker.before().end());
         scores.push_back(checker.score_before());
       }
       if (people.empty())
         detail::fail("the reference population has nobody to set a refusal against: ", fault);
-      if (against == Against::just_approved) keep_lowest(people, scores);
+      if (against == ReasonOptions::Against::just_approved) keep_lowest(people, scores);
       detail::Random{0}.shuffle(people);
       return people;
     }

@@ -21,7 +21,7 @@ struct LoadedHistory {
 
 }  // namespace io
 
-namespace detail {
+namespace io {
 
 /// The schema of exactly these features, for reading people whom a generator is to answer.
 inline Schema schema_of(const std::vector<Feature>& features) {
@@ -31,14 +31,14 @@ inline Schema schema_of(const std::vector<Feature>& features) {
     FeatureRules& own = rules.features[names.emplace_back(feature.name)];
     own.type = feature.type;
     const bool numeric = std::ranges::equal(feature.levels, feature.numbers, {}, {},
-                                            [](double number) { return text(number); });
+                                            [](double number) { return detail::text(number); });
     if (numeric) own.values.assign(feature.numbers.begin(), feature.numbers.end());
     if (!numeric) own.values.assign(feature.levels.begin(), feature.levels.end());
   }
   return {names, rules};
 }
 
-}  // namespace detail
+}  // namespace io
 
 namespace detail::learned {
 
@@ -249,7 +249,7 @@ inline LoadedHistory read_history(const std::string& path, PlanKind kind, const 
   History& history = loaded.history;
   history.features = file.features(rules, loaded.notes);
   if (!actions.empty()) {
-    const Schema schema = detail::schema_of(history.features);
+    const Schema schema = io::schema_of(history.features);
     const ActionsFile catalog{actions, schema, rules.catalog, false};
     history.actions = catalog.catalog(schema);
     if (std::string note = catalog.ignored(schema); !note.empty()) loaded.notes.push_back(std::move(note));

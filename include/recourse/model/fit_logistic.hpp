@@ -18,13 +18,13 @@ static_assert(EIGEN_VERSION_AT_LEAST(3, 4, 0), "recourse needs Eigen 3.4 or late
 
 namespace recourse {
 
-enum class Penalty {
+enum class LogisticPenalty {
   l2,  ///< Half the sum of the squared weights.
   l1,  ///< The sum of their sizes, which sets the least useful ones to exactly zero.
 };
 
 struct LogisticOptions {
-  Penalty penalty = Penalty::l2;
+  LogisticPenalty penalty = LogisticPenalty::l2;
   /// Weight of the penalty against the log loss summed over all rows. Positive, so that separable data has an
   /// optimum too.
   double strength = 1;
@@ -53,7 +53,9 @@ class LogisticFit {
         tolerance_{options.tolerance * static_cast<Real>(signs_.size())},
         l1_{Vector::Zero(design_.cols())},
         l2_{l1_} {
-    (options.penalty == Penalty::l1 ? l1_ : l2_).head(design_.cols() - 1).setConstant(options.strength);
+    (options.penalty == LogisticPenalty::l1 ? l1_ : l2_)
+        .head(design_.cols() - 1)
+        .setConstant(options.strength);
   }
 
   [[nodiscard]] Vector solve() const {

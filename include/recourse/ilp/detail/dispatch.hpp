@@ -2,47 +2,69 @@
 
 #include <algorithm>
 #include <chrono>
+#include <cstddef>
 #include <future>
+#include <mutex>
+#include <thread>
 #include <utility>
+#include <vector>
 
 #include "recourse/core/detail/budget.hpp"
-#include "recourse/core/detail/pool.hpp"
 #include "recourse/ilp/backend.hpp"
 
 namespace recourse::detail {
 
 /// Holds any back end to a time limit. A solver cannot be stopped while it loads or factors a program, and
-/// some read the clock only now and then. So under a limit it runs on a thread of its own, and the caller
-/// leaves without its answer if that is late.
+/// some read the clock only now and then. So under a limit it runs on a thread of its own and is asked to
+/// stop a tenth early, and the caller leaves without its answer if that is late all the same.
 ///
-/// A late solve is left to reach its own limit. The same caller's next solve waits for it, so that they do
-/// not pile up, and the destructor waits for them all.
+/// A late solve is left to end by itself, and the destructor waits for it.
 class Dispatcher {
  public:
   explicit Dispatcher(AnyBackend backend) : backend_{std::move(backend)} {}
 
-  ilp::Answer solve(ilp::Program program, const Budget& budget) {
-    const auto limits = [&] { return ilp::Limits{budget.time_left(), budget.nodes_left(), budget.token()}; };
-    if (!(budget.time_left().value_or(forever) < forever)) return backend_.solve(program, limits());
-    const auto errand = errands_.borrow();
-    if (errand->valid() && !done(*errand, *budget.time_left())) return {};
-    *errand = std::async(std::launch::async, [this, held = std::move(program), given = limits()]() mutable {
-      return backend_.solve(ilp::Program{std::move(held)}, given);  // Freed on this thread.
+  /// While this many solves are late, others wait to start, so that they do not pile up.
+  static std::size_t most_late() { return std::max(4U, 2 * std::thread::hardware_concurrency()); }
+
+  ilp::Answer solve(ilp::Program program, Budget& budget) {
+    if (!(budget.time_left().value_or(forever) < forever))
+      return backend_.solve(program, {budget.time_left(), budget.nodes_left(), budget.token()});
+    while (crowded()) {
+      if (!budget.alive()) return {};
+      std::this_thread::sleep_for(moment);
+    }
+    const ilp::Limits limits{0.9 * *budget.time_left(), budget.nodes_left(), budget.token()};
+    Errand errand = std::async(std::launch::async, [this, held = std::move(program), limits]() mutable {
+      return backend_.solve(ilp::Program{std::move(held)}, limits);  // Freed on this thread.
     });
     const Seconds left = *budget.time_left();
-    return done(*errand, left + std::max(left / 20, Seconds{5e-4})) ? errand->get() : ilp::Answer{};
+    if (done(errand, left + std::max(left / 20, moment))) return errand.get();
+    const std::scoped_lock lock{mutex_};
+    late_.push_back(std::move(errand));
+    return {};
   }
 
  private:
+  using Errand = std::future<ilp::Answer>;
+
   /// Beside a limit this long no delay matters, and a far longer wait would overflow the clock.
   static constexpr Seconds forever{3600};
+  static constexpr Seconds moment{2.5e-4};
 
-  static bool done(const std::future<ilp::Answer>& errand, Seconds wait) {
+  static bool done(const Errand& errand, Seconds wait) {
     return errand.wait_for(wait) == std::future_status::ready;
   }
 
+  bool crowded() {
+    const std::scoped_lock lock{mutex_};
+    std::erase_if(late_, [](const Errand& errand) { return done(errand, Seconds{0}); });
+    return late_.size() >= most_late_;
+  }
+
   AnyBackend backend_;
-  Pool<std::future<ilp::Answer>> errands_;  // Destroyed first, since they use the back end.
+  std::size_t most_late_ = most_late();
+  std::mutex mutex_;
+  std::vector<Errand> late_;  // Destroyed first, since they use the back end.
 };
 
 }  // namespace recourse::detail

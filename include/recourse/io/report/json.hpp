@@ -49,7 +49,7 @@ inline Json json_of(const PairedMeasure& each) {
           {"kendall", json_of(each.correlation)}};
 }
 
-inline Json json_of(const Use& use) { return {{"name", use.name}, {"plans", use.plans}}; }
+inline Json json_of(const UseCount& use) { return {{"name", use.name}, {"plans", use.plans}}; }
 
 inline Json json_of(const NamedResult::Taken& taken) {
   return {{"name", taken.name}, {"times", taken.times}};

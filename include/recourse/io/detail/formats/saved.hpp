@@ -31,11 +31,12 @@ struct SavedModel {
 };
 
 inline std::string file_bytes(const std::filesystem::path& path) {
-  constexpr std::uintmax_t limit = std::uintmax_t{1} << 30U;
+  // A file of trees reaches this before it holds `max_tree_nodes`, so one with too many is refused unread.
+  constexpr std::uintmax_t limit = std::uintmax_t{1} << 28U;
   std::error_code error;
   const std::uintmax_t size = std::filesystem::file_size(path, error);
   if (error) fail("cannot be read: ", error.message());
-  if (size > limit) fail("the limit for a model is ", limit, " bytes");
+  if (size > limit) fail("the limit for a model file is ", limit >> 20U, " MB");
   std::string bytes(size, '\0');
   if (!std::ifstream{path, std::ios::binary}.read(bytes.data(), std::ssize(bytes))) fail("cannot be read");
   return bytes;

@@ -145,7 +145,7 @@ class Findings {
   }
 
   void catalog() {
-    const std::vector<Use> moves = moves_of(report_);
+    const std::vector<UseCount> moves = moves_of(report_);
     if (moves.empty()) return;
     say("The commonest step is \"", moves[0].name, "\", in ",
         percent(static_cast<double>(moves[0].plans) / static_cast<double>(all_.with_plan)), " of the plans.");

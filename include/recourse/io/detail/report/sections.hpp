@@ -230,7 +230,7 @@ class Sections {
     section.charts = budget_chart(budgets, curves);
   }
 
-  void uses(std::string heading, const char* thing, const std::vector<Use>& all) {
+  void uses(std::string heading, const char* thing, const std::vector<UseCount>& all) {
     Section& section =
         add(2, std::move(heading),
             all.size() > most_uses ? text("The first ", most_uses, " of ", count(all.size()), '.') : "",
@@ -247,8 +247,8 @@ class Sections {
   void catalog() {
     add(1, "What carries the plans");
     uses("The commonest actions", "Action", moves_of(report_));
-    std::vector<Use> changed = audit_.changed;
-    for (Use& use : changed) use.name = label_of(report_, use.name);
+    std::vector<UseCount> changed = audit_.changed;
+    for (UseCount& use : changed) use.name = label_of(report_, use.name);
     uses("The features that change most often", "Feature", changed);
   }
 

@@ -125,11 +125,11 @@ inline std::string others_in(const Breakdown& breakdown) {
 }
 
 /// Named actions and features moved on their own, together, the commonest first.
-inline std::vector<Use> moves_of(const io::Report& report) {
-  std::vector<Use> moves = report.audit.actions;
-  for (const Use& use : report.audit.adjusted)
+inline std::vector<UseCount> moves_of(const io::Report& report) {
+  std::vector<UseCount> moves = report.audit.actions;
+  for (const UseCount& use : report.audit.adjusted)
     moves.push_back({"Adjust " + label_of(report, use.name), use.plans});
-  std::ranges::stable_sort(moves, std::greater{}, &Use::plans);
+  std::ranges::stable_sort(moves, std::greater{}, &UseCount::plans);
   return moves;
 }
 
