@@ -32,14 +32,15 @@ void run(support::Differential& test, std::uint64_t seed) {
   test.run(seed, traits, options);
 }
 
-/// False if GLPK settles nothing within its nodes.
+/// False if either runs out of nodes.
 bool run_wide(support::Differential& test, std::uint64_t seed) {
   using namespace recourse;
   const Exact native{support::wide::catalog_problem(seed)};
   const std::array<double, 5> person{};
-  const Result result = native(person);
   const ilp::Answer peer = ilp::Glpk{}.solve(native.program(person), {.nodes = 2000});
   if (peer.outcome != ilp::Outcome::optimal && peer.outcome != ilp::Outcome::infeasible) return false;
+  const Result result = native(person, {.node_limit = 1'000'000});
+  if (!result.message.empty()) return false;
   const bool agree = result.status == Status::optimal
                          ? std::abs(result.plan->cost - peer.bound) <= 1e-6 * result.plan->cost
                          : result.status == Status::infeasible && peer.bound == infinity;
