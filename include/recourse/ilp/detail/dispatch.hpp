@@ -24,7 +24,7 @@ class Dispatcher {
   explicit Dispatcher(AnyBackend backend) : backend_{std::move(backend)} {}
 
   /// While this many solves are late, others wait to start, so that they do not pile up.
-  static std::size_t most_late() { return std::max(4U, 2 * std::thread::hardware_concurrency()); }
+  static std::size_t most_late() { return std::max(2U, std::thread::hardware_concurrency()); }
 
   ilp::Answer solve(ilp::Program program, Budget& budget) {
     if (!(budget.time_left().value_or(forever) < forever))

@@ -44,15 +44,15 @@ class Formulation {
       columns_.push_back(j);
     }
     for (const std::uint32_t j : columns_) add_stairs(j);
-    for (std::size_t r = 0; r < counts.rows.size() && in_time(); ++r) {
+    for (std::size_t r = 0; r < counts.rows.size() && budget.alive(); ++r) {
       add_row(counts.rows[r], r < row_names.size() ? row_names[r] : "");
     }
     add_quotas();
-    if (extension && in_time()) extension(*this);
+    if (extension && budget.alive()) extension(*this);
   }
 
-  /// A long extension asks this as it goes, and stops if not.
-  bool in_time() { return budget_.alive(); }
+  /// A long extension stops when this ends.
+  [[nodiscard]] Budget& budget() const { return budget_; }
 
   std::size_t add(ilp::Variable variable) {
     program_.variables.push_back(std::move(variable));

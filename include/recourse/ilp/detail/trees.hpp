@@ -31,7 +31,7 @@ class TreeFormulation {
       sums[goal.first].lower = goal.need - space.constants[goal.first];
       out.require(std::move(sums[goal.first]));
     }
-    for (auto first = space.order.begin(); first != space.order.end() && out.in_time();) {
+    for (auto first = space.order.begin(); first != space.order.end() && out.budget().alive();) {
       const auto last = std::find_if(first, space.order.end(), [&](std::uint32_t id) {
         return space.leaves[id].tree != space.leaves[*first].tree;
       });

@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "recourse/core/detail/budget.hpp"
 #include "recourse/method/detail/tree_cells.hpp"
 
 namespace recourse::detail {
@@ -17,8 +18,9 @@ class TreeHarvest {
  public:
   TreeHarvest(const Spec& spec, const TreeIndex& index) : spec_{spec}, index_{index} {}
 
+  /// If the budget ends, the space is unfinished.
   void gather(std::span<const FeatureAxis* const> axes, Values before, double goal, double cap,
-              TreeSpace& space) {
+              Budget& budget, TreeSpace& space) {
     axes_ = axes;
     space_ = &space;
     cap_ = cap * (1 + 1e-12);
@@ -33,6 +35,7 @@ class TreeHarvest {
     space.order.clear();
     descend_all();
     for (std::uint32_t tree = 0; tree < index_.roots.size(); ++tree) {
+      if (tree % 32 == 31 && !budget.alive()) return;
       const auto [sum, weight] = demand_.outputs[index_.roots[tree].output];
       const std::uint32_t node = descend(starts_[tree]);
       if (index_.nodes[node].slot == TreeIndex::leaf) {

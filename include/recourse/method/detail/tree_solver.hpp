@@ -109,7 +109,7 @@ class TreeSolver {
     copied_ = false;
     const Values before = task_->checker.before();
     cells_.lay_out(task_->program, before, limit());
-    harvest_.gather(cells_.axes, before, task_->goal, limit(), space_);
+    harvest_.gather(cells_.axes, before, task_->goal, limit(), budget, space_);
     separable_ = std::ranges::all_of(cells_.axes, &FeatureAxis::alone);
     find_quotas();
     rules_.gather(spec_, layout_, task_->program, cells_.axes);

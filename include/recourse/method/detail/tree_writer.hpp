@@ -76,9 +76,10 @@ inline void write_trees(const Spec& spec, const Layout& layout, const TreeIndex&
   TreeCells cells{spec, layout, index};
   cells.lay_out(out.counts(), before, infinity);
   TreeSpace space;
-  TreeHarvest{spec, index}.gather(cells.axes, before, goal, infinity, space);
+  TreeHarvest{spec, index}.gather(cells.axes, before, goal, infinity, out.budget(), space);
+  if (out.budget().stopped()) return;
   const TreeFormulation trees{space, out};
-  for (std::size_t a = 0; a < cells.axes.size(); ++a) {
+  for (std::size_t a = 0; a < cells.axes.size() && out.budget().alive(); ++a) {
     const FeatureAxis& axis = *cells.axes[a];
     if (axis.choice) {
       tie_choice(axis, a, trees, out);
