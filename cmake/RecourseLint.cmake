@@ -1,11 +1,11 @@
-# Nearly all of clang-tidy's time goes on the headers that every file shares, so scripts/lint has it read a few
-# joined units. They are never built. The command is joined already, and is read as it is built.
+# Nearly all of clang-tidy's time goes on the headers that every file shares, so scripts/lint has it read two
+# joined units. They are never built.
 
 # Each file stands in a namespace of its own, so that its names, and main, clash with no other's. Headers must stay
-# outside those namespaces, so all are included first; so must a replacement of operator new.
-function(recourse_add_lint_unit name)
+# outside those namespaces, so all are included first; so must a replacement of operator new, and the
+# command, whose files share a namespace.
+function(recourse_add_lint_unit name headers)
   file(GLOB sources CONFIGURE_DEPENDS ${ARGN})
-  set(headers "")
   set(bodies "")
   foreach(source IN LISTS sources)
     cmake_path(GET source PARENT_PATH folder)
@@ -23,7 +23,7 @@ function(recourse_add_lint_unit name)
     cmake_path(RELATIVE_PATH source BASE_DIRECTORY "${PROJECT_SOURCE_DIR}" OUTPUT_VARIABLE space)
     string(MAKE_C_IDENTIFIER "${space}" space)
     file(STRINGS "${source}" global REGEX "operator new|extern \"C\"")
-    if(global)
+    if(global OR space MATCHES "^examples_cli_")
       string(APPEND bodies "#include \"${source}\"\n")
     else()
       string(APPEND bodies "namespace ${space} {\n#include \"${source}\"\n}\n")
@@ -31,19 +31,21 @@ function(recourse_add_lint_unit name)
   endforeach()
   file(WRITE "${PROJECT_BINARY_DIR}/lint/${name}.cpp" "// NOLINTBEGIN\n${headers}// NOLINTEND\n${bodies}")
   recourse_add_program(lint_${name} EXCLUDE_FROM_ALL "${PROJECT_BINARY_DIR}/lint/${name}.cpp")
-  target_include_directories(lint_${name} PRIVATE tests "${PROJECT_BINARY_DIR}/tests/generated")
+  target_include_directories(lint_${name} PRIVATE tests)
   target_compile_options(lint_${name} PRIVATE -UNDEBUG)
-  target_compile_definitions(lint_${name} PRIVATE RECOURSE_SOURCE_DIR="${PROJECT_SOURCE_DIR}" RECOURSE_CLI="recourse")
+  target_compile_definitions(lint_${name} PRIVATE RECOURSE_SOURCE_DIR="${PROJECT_SOURCE_DIR}" RECOURSE_CLI="recourse"
+                                                  RECOURSE_VERSION="0")
 endfunction()
 
 find_package(Catch2 CONFIG REQUIRED)
 find_package(benchmark CONFIG REQUIRED)
+find_package(CLI11 CONFIG REQUIRED)
 
 file(GLOB test_folders LIST_DIRECTORIES true tests/*)
-list(FILTER test_folders EXCLUDE REGEX "/(long|package)$")
 list(TRANSFORM test_folders APPEND "/*.cpp")
-recourse_add_lint_unit(tests ${test_folders})
+file(READ "${PROJECT_BINARY_DIR}/tests/every_header.cpp" every_header)
+recourse_add_lint_unit(tests "${every_header}" ${test_folders})
 target_link_libraries(lint_tests PRIVATE Catch2::Catch2)
 
-recourse_add_lint_unit(programs examples/*.cpp bench/*.cpp tests/long/*.cpp tests/package/*.cpp)
-target_link_libraries(lint_programs PRIVATE benchmark::benchmark)
+recourse_add_lint_unit(programs "" examples/*.cpp examples/cli/*.cpp bench/*.cpp)
+target_link_libraries(lint_programs PRIVATE benchmark::benchmark CLI11::CLI11)

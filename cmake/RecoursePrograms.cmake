@@ -44,14 +44,20 @@ target_compile_options(recourse_fast PUBLIC
   $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict -Wno-maybe-uninitialized -Wno-uninitialized>)
 recourse_add_compiled(recourse_checked)
 recourse_warn(recourse_checked)
-target_compile_options(recourse_checked PUBLIC -UNDEBUG $<$<NOT:$<CONFIG:Debug>>:-O1>)
+# A program that links it is built at -O1 too, unless its property RECOURSE_LEVEL is 0.
+target_compile_options(recourse_checked PUBLIC -UNDEBUG
+  $<IF:$<OR:$<CONFIG:Debug>,$<STREQUAL:$<TARGET_PROPERTY:RECOURSE_LEVEL>,0>>,-O0,-O1>)
 
-# An executable that links every component, under the project's warnings.
-function(recourse_add_program target)
-  add_executable(${target} ${ARGN})
+# Links every component, under the project's warnings.
+function(recourse_use_components target)
   list(TRANSFORM RECOURSE_COMPONENTS PREPEND recourse:: OUTPUT_VARIABLE components)
   target_link_libraries(${target} PRIVATE recourse::recourse ${components})
   recourse_warn(${target})
+endfunction()
+
+function(recourse_add_program target)
+  add_executable(${target} ${ARGN})
+  recourse_use_components(${target})
 endfunction()
 
 # A program whose speed matters.

@@ -22,7 +22,7 @@ endfunction()
 # Every FOLDER here is the program test_FOLDER. It is one translation unit, because reading the headers is most
 # of the time that a test file takes to compile.
 file(GLOB folders CONFIGURE_DEPENDS LIST_DIRECTORIES true RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" *)
-list(REMOVE_ITEM folders headers long package support wrong)
+list(REMOVE_ITEM folders long package support wrong)
 if(NOT TARGET recourse_cli)
   list(REMOVE_ITEM folders cli)
 endif()
@@ -32,13 +32,16 @@ foreach(folder IN LISTS folders)
     recourse_add_test(${folder} ${sources})
     target_link_libraries(test_${folder} PRIVATE recourse_checked)
     set_target_properties(test_${folder} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+    if(folder MATCHES "^(cli|core|io)$")  # These compute little, so optimising them only costs time.
+      set_target_properties(test_${folder} PROPERTIES RECOURSE_LEVEL 0)
+    endif()
   endif()
 endforeach()
 if(TARGET test_cli)
   add_dependencies(unit_tests recourse_cli)
 endif()
 
-# Two translation units include every header, so a definition that lacks `inline` fails to link.
+# A translation unit of every header is linked with itself, so a definition that lacks `inline` fails.
 file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}/include"
      "${PROJECT_SOURCE_DIR}/include/*.hpp")
 if(NOT TARGET recourse::highs)
@@ -46,10 +49,13 @@ if(NOT TARGET recourse::highs)
 endif()
 list(TRANSFORM headers REPLACE "(.+)" "#include \"\\1\"\n")
 string(JOIN "" includes ${headers})
-file(CONFIGURE OUTPUT generated/every_header.hpp CONTENT "#pragma once\n\n${includes}")
-recourse_add_test(headers headers/first.cpp headers/second.cpp)
-target_compile_options(test_headers PRIVATE -UNDEBUG -O0)
-target_include_directories(test_headers PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/generated")
+file(CONFIGURE OUTPUT every_header.cpp CONTENT "${includes}")
+add_library(every_header OBJECT "${CMAKE_CURRENT_BINARY_DIR}/every_header.cpp")
+recourse_use_components(every_header)
+target_compile_options(every_header PRIVATE -UNDEBUG -O0)
+add_dependencies(tested every_header)
+add_test(NAME headers_link_twice COMMAND "${CMAKE_CXX_COMPILER}" -r -nostdlib -o twice.o
+                                         $<TARGET_OBJECTS:every_header> $<TARGET_OBJECTS:every_header>)
 
 add_test(NAME wrong_types
          COMMAND "${CMAKE_CXX_COMPILER}" -std=c++20 -fsyntax-only -DRECOURSE_COMPILED -DWRONG

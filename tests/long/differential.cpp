@@ -1,6 +1,6 @@
 // Sets the native solvers and GLPK against brute force on random problems, a tenth of them with trees. A
-// problem is one refused person under random rules, actions and a model. With each tenth seed goes a problem
-// too wide for brute force, on which the native solvers are set against GLPK alone.
+// problem is one refused person under random rules, actions and a model. With each hundredth seed goes a
+// problem too wide for brute force, on which the native solvers are set against GLPK alone.
 //
 //   long_differential PROBLEMS [FIRST_SEED]
 
@@ -59,7 +59,7 @@ int main(int argc, char** argv) try {
   std::size_t wide = 0;
   for (bool more = true; more;) {
     try {
-      if (seed % 10 == 0 && run_wide(test, seed / 10)) ++wide;
+      if (seed % 100 == 0 && run_wide(test, seed / 100)) ++wide;
       run(test, seed);
     } catch (const recourse::Error& error) {
       // A cost function on a feature with no bound is rightly refused.

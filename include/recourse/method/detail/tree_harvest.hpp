@@ -132,7 +132,7 @@ class TreeHarvest {
         const std::uint32_t tree = moving_[k];
         const TreeIndex::Node& node = index_.nodes[starts_[tree]];
         const auto split = static_cast<std::uint32_t>(node.slot != TreeIndex::leaf);
-        const Range span = spans_[node.slot * split];
+        const Range span = spans_[std::size_t{node.slot} * split];
         const auto right = static_cast<std::uint32_t>(span.min > node.number);
         const std::uint32_t decided = split & (right | static_cast<std::uint32_t>(span.max <= node.number));
         starts_[tree] += decided * (node.left + right - starts_[tree]);
