@@ -90,11 +90,11 @@ void latency(const char* name, const Explain& explain, People people, std::size_
   }
 }
 
-/// The allowance is 10% of the limit, or 2 ms.
+/// The allowance is 10% of the limit, or 2 ms, and so is tightest at 20 ms.
 template <Method Explain>
 void limits(const char* name, const Explain& explain, const People& people) {
   std::printf("%-24s", name);
-  for (const auto& [limit, count] : {std::pair{1.0, 100U}, {10.0, 40U}, {100.0, 10U}}) {
+  for (const auto& [limit, count] : {std::pair{1.0, 100U}, {10.0, 40U}, {20.0, 40U}, {100.0, 10U}}) {
     double worst = 0;
     std::size_t stopped = 0;
     std::size_t plans = 0;

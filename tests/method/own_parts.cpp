@@ -5,7 +5,7 @@
 #include <stop_token>
 #include <thread>
 
-#include "recourse/ilp/detail/dispatch.hpp"
+#include "recourse/ilp/detail/solve_counts.hpp"
 #include "support/catch.hpp"
 #include "support/differential.hpp"
 
@@ -117,6 +117,18 @@ TEST_CASE("a back end is asked to stop early, and the plan that it has by then i
   CHECK(given > 45s);
   CHECK(result.status == Status::feasible);
   CHECK_THAT(result.message, contains("time limit"));
+}
+
+TEST_CASE("a program that takes over half of the time to write is not sent to the back end") {
+  std::atomic<int> calls{0};
+  detail::Dispatcher backend{detail::AnyBackend::of(Counted{&calls})};
+  detail::Budget budget{200ms, std::nullopt};
+  detail::Solution solution;
+  const auto dawdle = [](detail::Formulation&) { std::this_thread::sleep_for(110ms); };
+  detail::solve_counts(backend, {}, dawdle, budget, solution);
+  CHECK(calls == 0);
+  CHECK(budget.stop() == detail::Budget::Stop::time);
+  CHECK_FALSE(solution.proved);
 }
 
 TEST_CASE("what a back end throws reaches the caller, with a time limit or none") {

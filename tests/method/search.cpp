@@ -2,7 +2,10 @@
 
 #include <chrono>
 #include <functional>
+#include <optional>
 #include <stop_token>
+#include <thread>
+#include <utility>
 
 #include "support/catch.hpp"
 #include "support/differential.hpp"
@@ -154,6 +157,67 @@ TEST_CASE("search does bounded work, and keeps its limits") {
   CHECK_THAT(endless(nobody, {.node_limit = 50}).message, contains("node limit"));
   CHECK(calls == 10'051);
   CHECK_THAT(endless(nobody, {.time_limit = std::chrono::milliseconds{1}}).message, contains("time limit"));
+}
+
+/// Approves whoever has enough of 400 things, and calls `heard` with each answer.
+struct Quorum {
+  std::size_t enough;
+  std::function<void(bool)> heard = [](bool) {};
+
+  [[nodiscard]] static std::vector<std::string> features() {
+    std::vector<std::string> names(400);
+    for (int k = 0; std::string & name : names) name = detail::text("f", k++);
+    return names;
+  }
+  [[nodiscard]] bool approves(Values x) const {
+    const bool yes = std::cmp_greater_equal(std::ranges::count(x, 1), enough);
+    heard(yes);
+    return yes;
+  }
+};
+
+Rules switches() {
+  Rules rules{.defaults = {.type = Type::binary}};
+  for (double cost = 1; const std::string& name : Quorum::features()) rules.features[name].unit_cost = cost++;
+  return rules;
+}
+
+const std::vector<double> empty_handed(400);
+
+TEST_CASE("search shrinks a plan of very many parts until none is spare") {
+  for (const std::size_t enough : {50U, 70U, 130U}) {
+    const Result result = Search{Problem{Quorum{enough}, switches()}, {.questions = 300}}(empty_handed);
+    CHECK(result.plan.value().changes.size() == enough);
+  }
+}
+
+TEST_CASE("search gives up a plan that it cannot shrink in time, and keeps the one before") {
+  // The model stalls past the limit at its nth approval, counted from the start or from a run of refusals so
+  // long that a first plan is finished.
+  const bool second = GENERATE(false, true);
+  const int nth = GENERATE(1, 2, 3, 5);
+  CAPTURE(second, nth);
+  int approvals = 0;
+  int calls_after = 0;
+  Result result;
+  for (std::chrono::milliseconds limit{50}; approvals < nth && limit.count() < 60'000; limit *= 2) {
+    bool counting = !second;
+    std::optional<int> refusals;
+    approvals = 0;
+    const auto heard = [&](bool yes) {
+      calls_after += approvals >= nth ? 1 : 0;
+      if (yes || refusals) refusals = yes ? 0 : *refusals + 1;
+      counting = counting || refusals > 100;
+      if (yes && counting && ++approvals == nth) std::this_thread::sleep_for(limit * 1.1);
+    };
+    const Search search{Problem{Quorum{20, heard}, switches()}, {.questions = 1'000'000}};
+    result = search(empty_handed, {.time_limit = limit});
+  }
+  REQUIRE(approvals >= nth);
+  CHECK(calls_after <= 2);  // The checks of the trial at hand and of the plan that is kept.
+  CHECK_THAT(result.message, contains("time limit"));
+  CHECK(result.plan.has_value() == second);
+  if (result.plan) CHECK(result.plan->changes.size() == 20);
 }
 
 TEST_CASE("search passes over outcomes that the model cannot score, and refuses bad input") {

@@ -22,7 +22,9 @@ class Budget {
   Budget() = default;
   Budget(std::optional<Seconds> time, std::optional<std::uint64_t> nodes, std::stop_token token = {})
       : limit_{nodes.value_or(unlimited)}, token_{std::move(token)} {
-    if (time) deadline_ = now() + *time;
+    if (!time) return;
+    deadline_ = now() + *time;
+    grace_ = std::max(*time / 20, Seconds{1e-3});
   }
 
   /// Pays for search nodes. Reads the clock only under a time limit.
@@ -42,6 +44,9 @@ class Budget {
   /// Tests the clock and cancellation during work that is not a node.
   bool alive() { return spend(0); }
 
+  /// Whether even the last touches to a plan must end, having run a twentieth or 1 ms past the time limit.
+  [[nodiscard]] bool overdue() const { return deadline_ && now() >= *deadline_ + grace_; }
+
   /// Ends the search for a reason that the solver found out itself.
   void halt(Stop reason) {
     if (stop_ == Stop::none) stop_ = reason;
@@ -50,6 +55,13 @@ class Budget {
   /// A budget for a first attempt, with at most these nodes. Pay for it afterwards with `spend`.
   [[nodiscard]] Budget part(std::uint64_t nodes) const {
     return {time_left(), std::min(nodes, nodes_left().value_or(nodes)), token_};
+  }
+
+  /// A copy with only this share of the time that is left.
+  [[nodiscard]] Budget sooner(double share) const {
+    Budget copy = *this;
+    if (const std::optional<Seconds> left = time_left()) copy.deadline_ = now() + share * *left;
+    return copy;
   }
 
   [[nodiscard]] const std::stop_token& token() const { return token_; }
@@ -90,6 +102,7 @@ class Budget {
   std::uint64_t spent_ = 0;
   std::uint64_t limit_ = unlimited;
   std::optional<Seconds> deadline_;
+  Seconds grace_{0};
   std::stop_token token_;
   Stop stop_ = Stop::none;
 };

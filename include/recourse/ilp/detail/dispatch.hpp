@@ -23,16 +23,22 @@ class Dispatcher {
  public:
   explicit Dispatcher(AnyBackend backend) : backend_{std::move(backend)} {}
 
-  /// While this many solves are late, others wait to start, so that they do not pile up.
-  static std::size_t most_late() { return std::max(2U, std::thread::hardware_concurrency()); }
+  /// While this many solves are late, others wait to start. That leaves a processor free, without which a
+  /// caller whose time is up waits milliseconds for the scheduler.
+  static std::size_t most_late() {
+    static const std::size_t most = std::max(2U, std::thread::hardware_concurrency()) - 1;
+    return most;
+  }
 
-  ilp::Answer solve(ilp::Program program, Budget& budget) {
-    if (!(budget.time_left().value_or(forever) < forever))
+  /// Call it before writing a program to solve. False if the budget ends first.
+  bool await_turn(Budget& budget) {
+    while (budget.alive() && hurried(budget) && crowded()) std::this_thread::sleep_for(moment);
+    return !budget.stopped();
+  }
+
+  ilp::Answer solve(ilp::Program program, const Budget& budget) {
+    if (!hurried(budget))
       return backend_.solve(program, {budget.time_left(), budget.nodes_left(), budget.token()});
-    while (crowded()) {
-      if (!budget.alive()) return {};
-      std::this_thread::sleep_for(moment);
-    }
     const ilp::Limits limits{0.9 * *budget.time_left(), budget.nodes_left(), budget.token()};
     Errand errand = std::async(std::launch::async, [this, held = std::move(program), limits]() mutable {
       return backend_.solve(ilp::Program{std::move(held)}, limits);  // Freed on this thread.
@@ -51,6 +57,8 @@ class Dispatcher {
   static constexpr Seconds forever{3600};
   static constexpr Seconds moment{2.5e-4};
 
+  static bool hurried(const Budget& budget) { return budget.time_left().value_or(forever) < forever; }
+
   static bool done(const Errand& errand, Seconds wait) {
     return errand.wait_for(wait) == std::future_status::ready;
   }
@@ -58,11 +66,10 @@ class Dispatcher {
   bool crowded() {
     const std::scoped_lock lock{mutex_};
     std::erase_if(late_, [](const Errand& errand) { return done(errand, Seconds{0}); });
-    return late_.size() >= most_late_;
+    return late_.size() >= most_late();
   }
 
   AnyBackend backend_;
-  std::size_t most_late_ = most_late();
   std::mutex mutex_;
   std::vector<Errand> late_;  // Destroyed first, since they use the back end.
 };

@@ -12,8 +12,11 @@ namespace recourse::detail {
 inline void solve_as_given(Dispatcher& backend, const CountProgram& counts, const Extension& extension,
                            Budget& budget, Solution& out) {
   out.clear();
-  if (!budget.alive()) return;
-  Formulation formulation{counts, budget, extension};
+  if (!backend.await_turn(budget)) return;
+  // A program takes longer to load than to write, and a half-written one takes time to free.
+  Budget writing = budget.sooner(0.5);
+  Formulation formulation{counts, writing, extension};
+  if (!writing.alive()) budget.halt(writing.stop());
   if (!budget.alive()) return;
   const ilp::Answer answer = backend.solve(formulation.release(), budget);
   const bool settled = answer.outcome == ilp::Outcome::optimal || answer.outcome == ilp::Outcome::infeasible;

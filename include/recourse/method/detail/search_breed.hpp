@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstddef>
 #include <map>
+#include <memory_resource>
 #include <tuple>
 #include <utility>
 #include <vector>
@@ -43,9 +44,12 @@ class Breeder {
 
   void lower_cap(double cap) {
     cap_ = cap;
-    niches_.clear();
+    std::vector<std::size_t> places;  // Where each trial will stand, if it is kept.
+    places.reserve(pool_.size());
+    for (std::size_t kept = 0; const Trial& trial : pool_) places.push_back(trial.cost > cap ? kept : kept++);
+    std::erase_if(niches_, [&](const auto& niche) { return pool_[niche.second].cost > cap; });
+    for (auto& niche : niches_) niche.second = places[niche.second];
     std::erase_if(pool_, [&](const Trial& trial) { return trial.cost > cap; });
-    for (std::size_t k = 0; k < pool_.size(); ++k) niches_.emplace(niche_of(pool_[k]), k);
   }
 
   /// `best` may be empty. Returns the dial whose new count is the point of the proposal.
@@ -168,7 +172,8 @@ class Breeder {
   double cap_ = infinity;
   std::vector<Lean> leans_;
   std::vector<Trial> pool_;
-  std::map<Niche, std::size_t> niches_;
+  std::pmr::monotonic_buffer_resource memory_;  ///< Freeing nodes one by one would overrun a time limit.
+  std::pmr::map<Niche, std::size_t> niches_{&memory_};
 };
 
 }  // namespace recourse::detail

@@ -64,7 +64,8 @@ RECOURSE_SEPARABLE Search::Search(Problem problem, SearchOptions options)
 }
 
 RECOURSE_SEPARABLE Result Search::operator()(Values person, const Request& request) const {
-  detail::Budget budget = detail::budget_for(request);
+  // Freeing what a search remembers takes up to a tenth of its time.
+  detail::Budget budget = detail::budget_for(request).sooner(0.9);
   detail::Terms own;
   const detail::Terms& terms = state_->spec.terms_for(request, own);
   const auto worker = state_->workers.borrow(state_->spec, state_->lowering);

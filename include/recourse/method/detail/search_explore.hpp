@@ -5,6 +5,7 @@
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
+#include <memory_resource>
 #include <optional>
 #include <span>
 #include <unordered_set>
@@ -73,6 +74,7 @@ class Explorer {
   static constexpr std::size_t batch = 32;
   static constexpr std::size_t tries_per_question = 4;
   static constexpr std::size_t patience = 1000;  ///< Proposals in a row that are old or unlawful.
+  static constexpr std::size_t few_parts = 64;
   static constexpr int most_mends = 6;
 
   std::optional<Plan> best_plan() {
@@ -172,7 +174,7 @@ class Explorer {
     }
     std::ranges::stable_sort(pending_, {}, &Trial::cost);
     for (Trial& trial : pending_) {
-      if (trial.cost > cap_) break;
+      if (trial.cost > cap_ || budget_->overdue()) break;
       if (trial.score >= spec_.goal) {
         dials_.decode(trial.setting, plan_);
         if (checker_.verify(terms_, plan_)) {
@@ -186,19 +188,44 @@ class Explorer {
     pending_.clear();
   }
 
+  /// A plan that cannot be shrunk in time is given up, since it may have parts to spare.
   void adopt(Setting setting) {
-    best_ = std::move(setting);
+    Setting former = std::exchange(best_, std::move(setting));
     if (best_.size() > 1) shrink_together();
+    drop_in_blocks();
     for (bool again = true; again;) {
       again = false;
-      Setting parts = best_;
-      std::ranges::stable_sort(parts, {}, [&](Turn each) { return -dials_.cost(each); });
-      for (const Turn& each : parts) again = improves({each.dial, 0}) || again;
+      const Setting parts = dearest_first();
+      for (const Turn& each : parts) {
+        if (best_.size() > 1 && budget_->overdue()) {
+          best_ = std::move(former);
+          return;
+        }
+        again = improves({each.dial, 0}) || again;
+      }
       for (const Turn& each : parts) again = shorten(each.dial) || again;
       again = again && (best_.size() > 1 || parts.size() > 1);
     }
     const double cost = dials_.cost(best_);
     set_cap(cost > 0 ? cost * (1 - cost_tolerance) : -1);
+  }
+
+  [[nodiscard]] Setting dearest_first() const {
+    Setting parts = best_;
+    std::ranges::stable_sort(parts, {}, [&](Turn each) { return -dials_.cost(each); });
+    return parts;
+  }
+
+  /// Thins out a plan of very many parts, for which one at a time would take quadratic time.
+  void drop_in_blocks() {
+    for (std::size_t width = best_.size() / 2; width > 1 && best_.size() > few_parts; width /= 2) {
+      const Setting parts = dearest_first();
+      for (std::size_t first = 0; first + width <= parts.size() && budget_->alive(); first += width) {
+        trial_ = best_;
+        for (const Turn& each : std::span{parts}.subspan(first, width)) turn(trial_, each.dial, 0);
+        improves();
+      }
+    }
   }
 
   /// Takes `trial_` as the best if it is valid and no dearer. It asks even when the budget is spent, so that
@@ -263,7 +290,8 @@ class Explorer {
   std::vector<Trial> pending_;
   std::vector<double> rows_;  ///< The model's inputs for each pending trial, if it scores batches.
   std::vector<double> inputs_;
-  std::unordered_set<std::uint64_t> seen_;
+  std::pmr::monotonic_buffer_resource memory_;
+  std::pmr::unordered_set<std::uint64_t> seen_{&memory_};
 };
 
 }  // namespace recourse::detail
