@@ -61,7 +61,9 @@ add_test(NAME wrong_types
          COMMAND "${CMAKE_CXX_COMPILER}" -std=c++20 -fsyntax-only -DRECOURSE_COMPILED -DWRONG
                  "-I${PROJECT_SOURCE_DIR}/include" "-I$<TARGET_PROPERTY:Eigen3::Eigen,INTERFACE_INCLUDE_DIRECTORIES>"
                  "${CMAKE_CURRENT_SOURCE_DIR}/wrong/types.cpp")
-set(complaints "a model needs" "a model must be" "an action needs" "a back end needs" "a manifold needs")
+set(complaints "a model needs" "a model must be" "an action needs" "a back end needs" "a manifold needs"
+               "must be a Manifold" "the classifier must" "an attribute reader must" "a cost function must"
+               "a cost function must")
 list(TRANSFORM complaints PREPEND "error[^\n]*")
 list(JOIN complaints ".*" complaints)
 set_tests_properties(wrong_types PROPERTIES PASS_REGULAR_EXPRESSION "${complaints}")

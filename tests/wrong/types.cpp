@@ -3,6 +3,7 @@
 #include <array>
 #include <vector>
 
+#include "recourse/audit/confounding.hpp"
 #include "recourse/method/exact.hpp"
 #include "recourse/method/revise.hpp"
 #include "recourse/model/linear.hpp"
@@ -22,5 +23,8 @@ void mistakes(const recourse::LinearModel& model, const recourse::Problem& probl
   const recourse::Problem third{model, std::vector<int>{}};
   const recourse::Exact fourth{problem, Silent{}};
   const recourse::Revise fifth{problem, Silent{}};
+  recourse::diagnose_confounding(Silent{}, {}, Silent{}, Silent{});
+  recourse::FeatureRules sixth{.cost = 5};
+  sixth.cost = [](double by) { return by; };
 }
 #endif

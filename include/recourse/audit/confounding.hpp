@@ -132,6 +132,19 @@ Confounding diagnose_confounding(const Model& manifold, const nn::Matrix& rows, 
   return counts;
 }
 
+/// Never compiles: it says what a wrong type lacks.
+template <class Model, class Logits, class Reader>
+  requires(!Manifold<Model> || !std::invocable<Logits, nn::Var> || !AttributeReader<Reader>)
+Confounding diagnose_confounding(const Model& /*manifold*/, const nn::Matrix& /*rows*/,
+                                 const Logits& /*logits*/, const Reader& /*attribute*/,
+                                 const ConfoundingOptions& /*options*/ = {}) {
+  static_assert(Manifold<Model>, "recourse: the first argument must be a Manifold, such as an Autoencoder");
+  static_assert(std::invocable<Logits, nn::Var>, "recourse: the classifier must take an nn::Var");
+  static_assert(AttributeReader<Reader>,
+                "recourse: an attribute reader must take an nn::Matrix, and give a std::vector<int>");
+  return {};
+}
+
 /// The same for the plans of any method: `results[i]` answers `people[i]`, and `attribute(values)` is read
 /// before and after the plan. Approved and unusable people are left out, and an unverified plan has not
 /// crossed.

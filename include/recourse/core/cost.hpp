@@ -2,6 +2,7 @@
 
 #include <concepts>
 #include <functional>
+#include <type_traits>
 #include <utility>
 
 namespace recourse {
@@ -22,6 +23,15 @@ class Cost {
   template <CostFunction Policy>
   Cost(Policy policy) : kind_{Kind::custom}, function_{std::move(policy)} {}
 
+  /// Never compiles: it says what is wrong with a number, or with a function of another shape.
+  template <class Wrong>
+    requires(!CostFunction<Wrong> && (std::is_arithmetic_v<Wrong> || requires { &Wrong::operator(); }))
+  Cost(const Wrong& /*policy*/) {
+    static_assert(CostFunction<Wrong>,
+                  "recourse: a cost function must be copyable, and have `double operator()(double from, "
+                  "double to) const`; a plain price goes in `unit_cost` or `fixed_cost`");
+  }
+
   /// |to - from| over the median absolute deviation, or over the mean absolute deviation where that is 0.
   static Cost mad() { return Cost{Kind::mad}; }
   /// |Q(to) - Q(from)|
@@ -35,7 +45,7 @@ class Cost {
  private:
   explicit Cost(Kind kind) : kind_{kind} {}
 
-  Kind kind_;
+  Kind kind_ = Kind::custom;
   std::function<double(double, double)> function_;
 };
 
