@@ -220,6 +220,22 @@ TEST_CASE("search gives up a plan that it cannot shrink in time, and keeps the o
   if (result.plan) CHECK(result.plan->changes.size() == 20);
 }
 
+TEST_CASE("search shrinks an early approval from a model too slow to fill a batch within the limit") {
+  Result result;
+  for (std::chrono::milliseconds limit{200};
+       !(result.plan && result.plan->cost == 7) && limit.count() < 10'000; limit *= 2) {
+    bool slow = false;
+    const auto model = [&](Values x) {
+      if (slow) std::this_thread::sleep_for(limit / 18);
+      slow = slow || x[0] >= 7;
+      return x[0] - 6.5;
+    };
+    result = Search{Problem{Callable{model}, wide()}}(nobody, {.time_limit = limit});
+  }
+  CHECK(result.plan.value().cost == 7);
+  CHECK_THAT(result.message, contains("time limit"));
+}
+
 TEST_CASE("search passes over outcomes that the model cannot score, and refuses bad input") {
   const auto choosy = [](Values x) {
     if (x[0] > 0) throw Error{"unheard of"};

@@ -53,9 +53,10 @@ class Explorer {
          ++tries) {
       const std::size_t pinned = breeder_.propose(best_, setting);
       idle = offer(setting, pinned) ? 0 : idle + 1;
-      if (pending_.size() == batch || idle == batch) flush();
+      if (due() || idle == batch) flush();
     }
     flush();
+    if (hurried_) budget.halt(Budget::Stop::time);
     return best_plan();
   }
 
@@ -110,7 +111,7 @@ class Explorer {
       if (cost > cap_ || !budget_->alive()) break;
       setting.assign(1, each);
       offer(setting, each.dial);
-      if (pending_.size() == batch) flush();
+      if (due()) flush();
     }
     flush();
   }
@@ -159,10 +160,27 @@ class Explorer {
     ++asked_;
     seen_.insert(hash_of(setting));
     pending_.push_back({setting, dials_.cost(setting), spec_.scorer.score_batch ? missing : ask()});
+    if (!wait_ && pending_.back().score >= spec_.goal) wait_ = budget_->sooner(0.5);
     for (std::size_t i = 0; spec_.scorer.score_batch && i < spec_.inputs.size(); ++i) {
       rows_.push_back(spec_.input_value(spec_.inputs[i], checker_.after()[spec_.inputs[i].feature]));
     }
     return true;
+  }
+
+  /// Whether to judge the batch now. A slow model may not fill one within a time limit, so an approved trial
+  /// waits for half of the time that is left, at most.
+  bool due() {
+    if (pending_.size() == batch) return true;
+    const bool late = wait_ && !wait_->alive() && wait_->stop() == Budget::Stop::time;
+    hurried_ = hurried_ || late;
+    return late;
+  }
+
+  /// A plan is given up if there is no time to learn whether it has a part to spare.
+  bool too_late_for(const Setting& setting) {
+    const bool late = setting.size() > 1 && budget_->overdue();
+    hurried_ = hurried_ || late;
+    return late;
   }
 
   void flush() {
@@ -174,8 +192,9 @@ class Explorer {
     }
     std::ranges::stable_sort(pending_, {}, &Trial::cost);
     for (Trial& trial : pending_) {
-      if (trial.cost > cap_ || budget_->overdue()) break;
+      if (trial.cost > cap_) break;
       if (trial.score >= spec_.goal) {
+        if (too_late_for(trial.setting)) continue;
         dials_.decode(trial.setting, plan_);
         if (checker_.verify(terms_, plan_)) {
           adopt(std::move(trial.setting));
@@ -186,9 +205,9 @@ class Explorer {
       breeder_.remember(std::move(trial));
     }
     pending_.clear();
+    wait_.reset();
   }
 
-  /// A plan that cannot be shrunk in time is given up, since it may have parts to spare.
   void adopt(Setting setting) {
     Setting former = std::exchange(best_, std::move(setting));
     if (best_.size() > 1) shrink_together();
@@ -197,7 +216,7 @@ class Explorer {
       again = false;
       const Setting parts = dearest_first();
       for (const Turn& each : parts) {
-        if (best_.size() > 1 && budget_->overdue()) {
+        if (too_late_for(best_)) {
           best_ = std::move(former);
           return;
         }
@@ -282,7 +301,9 @@ class Explorer {
   Mender mender_;
   Breeder breeder_;
   Budget* budget_ = nullptr;
-  double cap_ = infinity;  ///< Dearer settings are of no use.
+  std::optional<Budget> wait_;  ///< From the first approval in the batch.
+  bool hurried_ = false;        ///< The time limit has altered the course of the search.
+  double cap_ = infinity;       ///< Dearer settings are of no use.
   std::size_t asked_ = 0;
   Setting best_;
   Setting trial_;
