@@ -10,6 +10,7 @@
 
 #include "inputs.hpp"
 #include "output.hpp"
+#include "recourse/io/detail/column_profile.hpp"
 #include "recourse/manifold/autoencoder.hpp"
 #include "recourse/manifold/plausibility.hpp"
 #include "recourse/method/revise.hpp"
@@ -46,34 +47,11 @@ std::vector<std::string> feature_columns(const io::CsvFile& file, const io::Rule
   return names;
 }
 
-/// What a column that the rules do not describe turns out to hold.
-struct Contents {
-  static constexpr std::size_t most_levels = 200;
-
-  std::string name;
-  std::size_t column = 0;
-  detail::Names values = {};
-  std::size_t numbers = 0;
-  std::size_t words = 0;
-  bool flags = true;
-
-  void add(const io::CsvFile& file, std::string_view cell) {
-    if (detail::is_blank(cell)) return;
-    if (values.list().size() <= most_levels) values.add(std::string{cell});
-    try {
-      const double number = file.number(cell);
-      flags = flags && (number == 0 || number == 1);
-      ++numbers;
-    } catch (const Error&) {
-      ++words;
-    }
-  }
-};
-
 /// Where the rules are silent, 0 and 1 alone are binary and text is a category. Text with too many values for
 /// that, such as names, is left out. A stray word among numbers is an error when the rows are read.
 void declare_the_rest(const io::CsvFile& file, const std::vector<io::Record>& records, io::RulesFile& rules) {
-  std::vector<Contents> columns;
+  constexpr std::size_t most_levels = 200;
+  std::vector<detail::ColumnProfile> columns;
   for (const std::string& name : rules.features) {
     const auto own = rules.rules.features.find(name);
     const bool typed =
@@ -85,18 +63,19 @@ void declare_the_rest(const io::CsvFile& file, const std::vector<io::Record>& re
   io::Cells cells;
   for (const io::Record& record : records) {
     file.split(record, cells);
-    for (Contents& each : columns) each.add(file, cells[each.column]);
+    for (detail::ColumnProfile& each : columns) each.add(cells[each.column]);
   }
-  for (const Contents& each : columns) {
+  for (const detail::ColumnProfile& each : columns) {
     const auto own = rules.rules.features.find(each.name);
     const bool category = own != rules.rules.features.end() && own->second.type == Type::category;
-    if (each.words <= each.numbers && !category) {
-      if (each.flags && !rules.rules.defaults.type) rules.rules.features[each.name].type = Type::binary;
-    } else if (each.values.list().size() <= Contents::most_levels) {
-      rules.rules.features[each.name].values.assign(each.values.list().begin(), each.values.list().end());
+    const std::vector<std::string>& levels = each.levels.list();
+    if (!each.textual() && !category) {
+      if (each.binary && !rules.rules.defaults.type) rules.rules.features[each.name].type = Type::binary;
+    } else if (levels.size() <= most_levels && !each.names_rows()) {
+      rules.rules.features[each.name].values.assign(levels.begin(), levels.end());
     } else {
-      note(detail::text("left out '", each.name, "', which is text with over ", Contents::most_levels,
-                        " values"));
+      note(detail::text("left out '", each.name, "', whose text tells the rows apart or has over ",
+                        most_levels, " values"));
       std::erase(rules.features, each.name);
     }
   }

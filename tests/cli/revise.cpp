@@ -116,4 +116,42 @@ TEST_CASE("a manifold takes a category's levels from the data, and leaves out a 
   CHECK_THAT(run.err, contains("region") && !contains("id,"));
 }
 
+TEST_CASE("manifold and learn take a column for the same thing") {
+  struct Column {
+    std::string name;
+    std::vector<std::string> cells;  // In turn; # stands for the row's number.
+    std::string refusal;
+    bool kept = true;
+  };
+  support::Scratch files;
+  files.write("rules.toml", "[features.a]\nunit_cost = 1\n");
+  for (const Column& column : std::vector<Column>{{"extra", {"yes", "no", "maybe"}},
+                                                  {"extra", {"1", "2", "3+", "none"}},
+                                                  {"extra", {"w#"}, "", false},
+                                                  {"Unnamed: 0", {"#"}, "", false},
+                                                  {"extra", {"1.5", "NaN"}, "not a finite number"},
+                                                  {"extra", {"#.5", "#", "?"}, "'?' is not a number"},
+                                                  {"extra", {"\"1,500\"", "\"2,500\""}, "ambiguous"},
+                                                  {"extra", {"\"1,500.25\"", "7"}, "thousands"}}) {
+    std::string rows = column.name + ",a,plan\n";
+    for (std::size_t row = 0; row < 60; ++row) {
+      std::string cell = column.cells[row % column.cells.size()];
+      if (const std::size_t at = cell.find('#'); at != std::string::npos)
+        cell.replace(at, 1, std::to_string(row));
+      rows += cell + ',' + std::to_string(row % 11) + (row % 2 == 0 ? ",p\n" : ",q\n");
+    }
+    files.write("rows.csv", rows);
+    for (const auto& [command, listing] :
+         {std::pair{"manifold --people rows.csv --rules rules.toml --epochs 1 --out m", "conditioned on "},
+          {"learn --history rows.csv --kind id --method nearest --out g", "features: "}}) {
+      const Run run = support::recourse(files.folder(), command);
+      CAPTURE(command, column.cells, run.err);
+      CHECK(run.status == (column.refusal.empty() ? 0 : 1));
+      if (!column.refusal.empty()) CHECK_THAT(run.err, contains(column.refusal));
+      if (column.refusal.empty())
+        CHECK((run.err.find(listing + column.name) != std::string::npos) == column.kept);
+    }
+  }
+}
+
 }  // namespace revise_test

@@ -188,7 +188,9 @@ TEST_CASE("a draft keeps the levels that it is given, and so the model's codes")
   const std::string levels = GENERATE(as<std::string>{}, "codes = ['low', 'mid', 'high']",
                                       "type = 'ordinal'\nvalues = ['low', 'mid', 'high']",
                                       "values = ['high', 'low']\ncodes = ['low', 'mid', 'high']");
-  const io::RulesFile given = rules_from("[features.grade]\n" + levels);
+  const std::string table = GENERATE(as<std::string>{}, "[features.grade]\n", "[defaults]\n");
+  const bool untyped = table == "[defaults]\n" && !levels.starts_with("type");
+  const io::RulesFile given = rules_from(table + levels + (untyped ? "\ntype = 'category'" : ""));
   const LinearModel model{{"grade"}, {1}, -1};
   support::Scratch scratch;
   const io::Paths paths{scratch.write("people.csv", "grade\nhigh\nlow\n")};

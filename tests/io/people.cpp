@@ -33,7 +33,8 @@ TEST_CASE("people read the same however the file was saved") {
       " OWNER , Net Pay\n 1.0 , 1.234\n0.0,-5e-1\n",
       "net_pay,owner\n+1.234,TRUE\n\xE2\x88\x92"
       "0.5,False\n",
-      "net_pay,owner,,\n1.234,1,,\n-0.5,0\n",
+      "\"net_pay\",\"owner\",\"note\"\n\"1\",1.234,1,\"\"\n\"2\",-0.5,0,\"x\"\n",
+      "\"net_pay\",\"owner\"\n\"1.234\",\"1\",\n\"-0.5\",\"0\",\n", "net_pay,owner,,\n1.234,1,,\n-0.5,0\n",
       "\"long\nnote\",net_pay,owner\n\"a,\n\"\"b\"\"\n\",1.234,1\n,-0.5,0\n");
   CAPTURE(bytes);
   Table values;
@@ -56,6 +57,7 @@ TEST_CASE("a bad row costs only itself, and its message gives the place") {
       {"\"1,234.5\",1", "thousands separators"},
       {"7", "it has 1 cells, but the header has 2"},
       {"1,234,1", "it has 3 cells"},
+      {"a,234,1", "row names need a cell in the header"},
       {"\"7,1", "column 'net_pay': a quote"},
       {"7,1\"", "column 'owner': a quote"},
       {"\"7\"x,1", "a quote"},

@@ -84,6 +84,10 @@ inline bool is_blank(std::string_view cell) {
   return cell.empty() || is_one_of(cell, {"NA", "N/A", "#N/A", "<NA>", "null"});
 }
 
+inline bool is_not_finite(std::string_view cell) {
+  return is_one_of(cell, {"nan", "-nan", "inf", "-inf", "+inf", "infinity", "-infinity"});
+}
+
 inline bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
 /// Whether the mark in a number might separate thousands, as in 1,234 but not 0,234 or 1,23.
@@ -122,9 +126,7 @@ inline double cell_number(std::string_view cell, char decimal, std::string_view 
   if (number) return *number;
   if (is_one_of(cell, {"true", "yes"})) return 1;
   if (is_one_of(cell, {"false", "no"})) return 0;
-  if (is_one_of(cell, {"nan", "-nan", "inf", "-inf", "+inf", "infinity", "-infinity"})) {
-    fail(excerpt(cell), " is not a finite number", remedy);
-  }
+  if (is_not_finite(cell)) fail(excerpt(cell), " is not a finite number", remedy);
   fail(excerpt(cell), " is not a number",
        std::ranges::any_of(cell, is_digit) ? "; write it with no unit and no thousands separators" : "");
 }

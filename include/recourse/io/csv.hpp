@@ -101,7 +101,8 @@ class CsvFile {
     }
     if (!fits(cells)) {
       detail::fail(place(record), ": it has ", cells.size(), " cells, but the header has ", columns_.size(),
-                   cells.size() > columns_.size() ? "; a cell that holds the delimiter goes in quotes" : "");
+                   cells.size() > columns_.size() ? "; a cell that holds the delimiter goes in quotes" : "",
+                   cells.size() == columns_.size() + 1 ? ", and row names need a cell in the header" : "");
     }
   }
 
@@ -210,12 +211,14 @@ class CsvFile {
   /// R's write.table starts each row with its quoted name, and gives that column no cell in the header.
   bool has_row_names(Cells& cells) {
     std::size_t i = 0;
+    bool filled = false;  // Else the rows may just end in a delimiter.
     for (; i < 20 && lines_.peek(i) != nullptr; ++i) {
       const std::string& words = lines_.peek(i)->text;
       const bool one_more = cells.parse(words, delimiter_) && cells.size() == columns_.size() + 1;
-      if (!words.starts_with('"') || !one_more || cells[columns_.size()].empty()) return false;
+      if (!words.starts_with('"') || !one_more) return false;
+      filled = filled || !cells[columns_.size()].empty();
     }
-    return i > 1 && header_.starts_with('"');
+    return i > 1 && filled && header_.starts_with('"');
   }
 
   /// A number such as 0,5 or 1.25 shows which mark the file uses, and so how to read 1,234.

@@ -32,7 +32,7 @@ struct Survey {
   std::size_t blanks = 0;
   Categories known;    ///< As the model names them, if it does.
   bool coded = false;  ///< The model splits it as a category, but has no names.
-  FeatureRules given;  ///< Its rules, if they list its levels,
+  FeatureRules given;  ///< The rules that may list its levels,
   Feature listed;      ///< and the feature that they make.
 
   static std::string key(std::string_view level) {
@@ -106,12 +106,15 @@ inline void note_categories(std::vector<Survey>& surveys, const io::Model& model
 
 /// Levels that the rules list are kept as they are, since their order may be that of the model's codes.
 inline void note_given_levels(std::vector<Survey>& surveys, const Rules& rules) {
+  const auto lists = [](const FeatureRules& each) { return !each.values.empty() || !each.codes.empty(); };
   for (Survey& survey : surveys) {
-    const auto own = rules.features.find(survey.name);
-    if (own == rules.features.end() || (own->second.values.empty() && own->second.codes.empty())) continue;
-    survey.category = true;
-    survey.given = own->second;
-    survey.listed = Schema{{survey.name}, Rules{.defaults = rules.defaults, .features = {*own}}}[0];
+    const auto found = rules.features.find(survey.name);
+    const FeatureRules own = found == rules.features.end() ? FeatureRules{} : found->second;
+    survey.given = lists(own) ? own : rules.defaults;
+    if (!lists(survey.given) || !own.sum.empty() || own.ratio) continue;
+    survey.listed =
+        Schema{{survey.name}, Rules{.defaults = rules.defaults, .features = {{survey.name, own}}}}[0];
+    survey.category = survey.category || survey.listed.has_levels();
   }
 }
 

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "recourse/io/actions_file.hpp"
+#include "recourse/io/detail/column_profile.hpp"
 #include "recourse/io/people.hpp"
 #include "recourse/learned/history.hpp"
 
@@ -18,10 +19,6 @@ struct LoadedHistory {
   History history;
   std::vector<std::string> notes;  ///< What the user should be told, such as the features that were taken.
 };
-
-}  // namespace io
-
-namespace io {
 
 /// The schema of exactly these features, for reading people whom a generator is to answer.
 inline Schema schema_of(const std::vector<Feature>& features) {
@@ -68,36 +65,6 @@ class FeatureColumns {
   const io::CsvFile& file_;
   const std::vector<Feature>& features_;
   std::vector<std::size_t> columns_;
-};
-
-/// What the cells of a column look like.
-struct ColumnProfile {
-  static constexpr std::size_t most_levels = 1000;
-
-  std::string name;
-  std::size_t column = 0;
-  std::size_t numbers = 0;
-  std::size_t words = 0;
-  bool binary = true;
-  bool answers = false;  ///< Has a yes or no in words, beside which "maybe" is a level.
-  Names levels;          ///< Stops growing just past the limit.
-
-  void add(std::string_view cell) {
-    if (is_blank(cell)) return;
-    const bool truth = is_one_of(cell, {"0", "1", "true", "false", "yes", "no"});
-    const std::optional<double> number = truth ? 1 : to_local_number(cell);
-    ++(number ? numbers : words);
-    answers = answers || (truth && cell.size() > 1);
-    binary = binary && (number == 0 || number == 1);
-    if (levels.list().size() <= most_levels) levels.add(unguarded(cell));
-  }
-
-  /// A few words among many numbers are slips, which are refused rather than made into levels.
-  [[nodiscard]] bool textual() const { return words > (answers ? 0 : numbers / 10); }
-
-  [[nodiscard]] bool names_rows() const {
-    return levels.list().size() > most_levels || (levels.list().size() == numbers + words && words >= 20);
-  }
 };
 
 /// A history file, held in memory since the types of its columns are known only at the end.

@@ -75,6 +75,10 @@ inline std::vector<std::string> unclaimed_columns(const io::CsvFile& file, const
   for (const std::string& name : claimed) {
     if (const auto column = file.find(name)) columns[*column].clear();
   }
+  // What pandas and readr call an unnamed index, once they have read it and saved it again.
+  for (std::string& name : columns) {
+    if (name.starts_with("Unnamed: ") || name == "...1") name.clear();
+  }
   return columns;
 }
 
