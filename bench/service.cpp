@@ -20,6 +20,7 @@
 #include "recourse/recourse.hpp"
 #include "support/cases.hpp"
 #include "support/data.hpp"
+#include "support/wide_problem.hpp"
 #ifdef RECOURSE_HAS_HIGHS
 #include "recourse/ilp/highs.hpp"
 #endif
@@ -65,6 +66,17 @@ class Tasks {
 
   std::filesystem::path data_;
 };
+
+/// Made up. Its plans have hundreds of actions, and none is proved within a limit.
+Task long_checklist(int items) {
+  detail::Random random{1};
+  Task task{{support::wide::checklist(items), support::wide::covering_catalog(random, items),
+             Rules{.defaults = {.type = Type::binary}}},
+            People(100, std::vector<double>(static_cast<std::size_t>(items)))};
+  for (std::vector<double>& person : task.refused)
+    std::ranges::generate(person, [&] { return random.chance(0.1) ? 1.0 : 0.0; });
+  return task;
+}
 
 template <Method Explain>
 std::pair<double, Result> timed(const Explain& explain, Values person, const Request& request) {
@@ -150,6 +162,8 @@ void all_limits(const Tasks& tasks) {
 #endif
   }
   limits("network, REVISE", revise(network), network.refused);
+  const Task wide = long_checklist(3000);
+  limits("3,000 items, native", Exact{wide.problem}, wide.refused);
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 // Random problems with too many moves for brute force, which reach the solvers' paths for many columns.
 
+#include <cstddef>
 #include <cstdint>
 #include <string>
 #include <vector>
@@ -9,6 +10,7 @@
 #include "recourse/core/detail/random.hpp"
 #include "recourse/core/problem.hpp"
 #include "recourse/model/linear.hpp"
+#include "recourse/model/threshold.hpp"
 
 namespace support::wide {
 
@@ -24,6 +26,24 @@ inline LinearModel random_model(detail::Random& random, int features, double int
     weights.push_back(random.uniform(-0.5, 1));
   }
   return {names, weights, intercept};
+}
+
+inline ThresholdModel checklist(int items) {
+  std::vector<std::string> names;
+  names.reserve(static_cast<std::size_t>(items));
+  for (int f = 0; f < items; ++f) names.push_back(name(f));
+  return {names, std::vector<double>(names.size(), 1)};
+}
+
+/// Three actions for each item of `checklist(items)`. Each grants five items, so plans are long.
+inline Catalog covering_catalog(detail::Random& random, int items) {
+  Catalog catalog;
+  for (int a = 0; a < 3 * items; ++a) {
+    catalog.push_back({"a" + std::to_string(a), random.uniform(10, 30)});
+    for (int k = 0, f = a; k < 5; ++k, f += random.integer(1, items / 5))
+      catalog.back().effects.push_back(Effect::grant(name(f % items)));
+  }
+  return catalog;
 }
 
 /// For a person with five zeros. Bounds and a limit on actions leave few actions that reach the goal.

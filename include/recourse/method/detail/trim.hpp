@@ -3,9 +3,11 @@
 #include <cmath>
 #include <concepts>
 #include <cstddef>
+#include <optional>
 #include <utility>
 
 #include "recourse/core/detail/checker.hpp"
+#include "recourse/method/detail/trim_screen.hpp"
 
 namespace recourse::detail {
 
@@ -13,12 +15,14 @@ namespace recourse::detail {
 /// proved cheapest only parts that cost next to nothing at the margin can be spare, so no others are tried.
 class Trimmer {
  public:
+  /// `checker` holds the outcome of `plan`.
   Trimmer(const Spec& spec, Checker& checker, const Terms& terms, Plan& plan, bool cheapest)
       : spec_{spec},
         checker_{checker},
         terms_{terms},
         plan_{plan},
-        slight_{cheapest ? 1e-6 * plan.cost : infinity} {}
+        slight_{cheapest ? 1e-6 * plan.cost : infinity},
+        screened_{plan.actions.size() + plan.adjustments.size() > 8 && TrimScreen::suits(spec)} {}
 
   void run() {
     for (bool again = true; again;) {
@@ -47,8 +51,8 @@ class Trimmer {
     if (margin > slight_ && spec_.rules.combine == Combine::sum) return false;
     const double steps = pricing.unordered ? 1 : std::rint(std::abs(by) / pricing.step);
     return shorten(&Plan::adjustments, k, steps, [&](Adjustment& part, double count) {
-      part.to = pricing.advance(from, std::copysign(count, by));
-      if (!levels.empty()) part.to = levels[static_cast<std::size_t>(part.to)];
+      part.to = count == 0 ? whole.from : pricing.advance(from, std::copysign(count, by));
+      if (count > 0 && !levels.empty()) part.to = levels[static_cast<std::size_t>(part.to)];
     });
   }
 
@@ -56,12 +60,17 @@ class Trimmer {
   template <class Part, std::invocable<Part&, double> Resize>
   bool shorten(std::vector<Part> Plan::* parts, std::size_t k, double length, const Resize& resize) {
     const auto works = [&](double count) {
+      Part less = (plan_.*parts)[k];
+      resize(less, count);
+      if (screened_ && !screen_) screen_.emplace(spec_, checker_, plan_);
+      if (screen_ && screen_->refuses((plan_.*parts)[k], less)) return false;
       trial_.actions = plan_.actions;
       trial_.adjustments = plan_.adjustments;
       if (count == 0) (trial_.*parts).erase((trial_.*parts).begin() + static_cast<std::ptrdiff_t>(k));
-      if (count > 0) resize((trial_.*parts)[k], count);
+      if (count > 0) (trial_.*parts)[k] = less;
       if (!checker_.verify(terms_, trial_) || trial_.cost > plan_.cost) return false;
       std::swap(plan_, trial_);
+      screen_.reset();
       return true;
     };
     if (works(0)) return true;
@@ -78,6 +87,9 @@ class Trimmer {
   const Terms& terms_;
   Plan& plan_;
   double slight_;
+  bool screened_;
+  /// Made at the first trial of each plan, while the checker still holds it.
+  std::optional<TrimScreen> screen_;
   Plan trial_;
 };
 
