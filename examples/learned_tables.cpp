@@ -1,22 +1,22 @@
 // Reproduces the tables of Naggita et al., "Learning actionable counterfactual explanations in large state
 // spaces". docs/results/learning.md has the results, and says where the set-up differs.
 //
-//   example_learned_tables [1|2|3|4|5|6|hamming|noise] [only=TEXT] [method=NAME] [seed=N] [work=FLOPS]
-//                          [network=plain|paper]
+//   example_learned_tables [1|2|3|4|5|6|hamming|noise|curves] [only=TEXT] [method=NAME] [seed=N]
+//                          [work=FLOPS] [network=dense|plain|paper] [records=FILE]
 
 #include <sys/resource.h>
 
 #include <cstdio>
 #include <ctime>
+#include <fstream>
 #include <iostream>
 #include <map>
 #include <string>
 
 #include "learned_tables/cells.hpp"
+#include "learned_tables/record.hpp"
 #include "learned_tables/worlds.hpp"
-#include "recourse/learned/evaluate.hpp"
 #include "recourse/learned/learn.hpp"
-#include "recourse/learned/verifier.hpp"
 
 namespace {
 
@@ -30,8 +30,10 @@ struct Settings {
   std::string method;  ///< Runs this one alone.
   std::uint64_t seed = 1;
   std::optional<double> work;
-  bool paper_sizes = false;
-  bool plain = false;  ///< Our sizes, but only the paper's inputs and loss.
+  /// "dense" leaves out the cover network, "plain" also keeps to the paper's inputs and loss, and "paper"
+  /// also takes its sizes.
+  std::string network;
+  std::string records;  ///< A file that gains a line for each run.
 };
 
 Settings read_settings(std::span<char*> arguments) {
@@ -50,13 +52,14 @@ Settings read_settings(std::span<char*> arguments) {
       settings.seed = static_cast<std::uint64_t>(number);
     } else if (key == "work" && number > 0) {
       settings.work = number;
-    } else if (argument == "network=paper") {
-      settings.paper_sizes = true;
-    } else if (argument == "network=plain") {
-      settings.plain = true;
+    } else if (key == "network" && (value == "dense" || value == "plain" || value == "paper")) {
+      settings.network = value;
+    } else if (key == "records") {
+      settings.records = value;
     } else {
-      detail::fail("cannot use '", argument,
-                   "'; the settings are only=, method=, seed=, work=, network=plain and network=paper");
+      detail::fail(
+          "cannot use '", argument,
+          "'; the settings are only=, method=, seed=, work=, records= and network=dense, plain or paper");
     }
   }
   return settings;
@@ -73,28 +76,22 @@ void print_sizes(const History& history) {
   std::printf("\n");
 }
 
-EvaluationOptions judging(const World& world, const History& test) {
-  EvaluationOptions options;
-  for (std::size_t row = 0; world.problems.size() > 1 && row < test.size(); ++row) {
-    options.groups.push_back(test.features.back().format(test.people[row].back()));
-  }
-  const std::vector<Verifier> verifiers(world.problems.begin(), world.problems.end());
-  options.accepts = [&, verifiers](std::size_t row, const std::string& plan) {
-    const Verifier& verifier = verifiers[world.group(test.people[row])];
-    return verifier.accepts(std::span{test.people[row]}.first(verifier.problem().schema().size()), plan);
-  };
+LearnOptions options_for(const Cell& cell, LearnMethod method, const Settings& settings) {
+  LearnOptions options{.method = method, .augmentation = cell.augmentation};
+  if (settings.network == "paper") options.network = LearnNetworkOptions::paper(cell.kind);
+  if (settings.network == "plain")
+    options.network = {
+        .line_inputs = false, .cross_entropy_weight = 1, .absolute_weight = 0.05, .plan_weight = 0};
+  options.network.cover = settings.network.empty();
+  options.network.work = settings.work.value_or(options.network.work);
+  if (cell.epochs) options.network.epochs = cell.epochs;
   return options;
 }
 
-void print_scores(const Evaluation& scores) {
-  std::printf("    mistakes: %zu valid, %zu invalid; by actions:", scores.valid_mistakes,
-              scores.invalid_mistakes);
-  for (const auto& [size, accuracy] : scores.by_size) {
-    if (size <= 4) std::printf(" %zu: %.3f", size, accuracy.share());
-  }
-  for (const auto& [group, accuracy] : scores.by_group)
-    std::printf("; %s: %.3f", group.c_str(), accuracy.share());
-  std::printf("\n");
+long most_megabytes() {
+  rusage usage{};
+  getrusage(RUSAGE_SELF, &usage);
+  return usage.ru_maxrss / 1024;
 }
 
 void run(const Cell& cell, const World& world, const Settings& settings) {
@@ -104,35 +101,31 @@ void run(const Cell& cell, const World& world, const Settings& settings) {
   print_sizes(history);
   if (cell.kind == PlanKind::id && cell.augmentation.copies == 0) history.actions.clear();
   auto [training, test] = split_history(history, 0.2, settings.seed);
+  if (cell.people > 0) training = detail::learned::select_rows(training, detail::first_numbers(cell.people));
   synthetic::corrupt(training, cell.noise, settings.seed);
   for (const LearnMethod method : cell.methods) {
     if (!settings.method.empty() && settings.method != to_string(method)) continue;
-    LearnOptions options{.method = method, .augmentation = cell.augmentation};
-    if (settings.paper_sizes) options.network = LearnNetworkOptions::paper(cell.kind);
-    if (settings.plain)
-      options.network = {
-          .line_inputs = false, .cross_entropy_weight = 1, .absolute_weight = 0.05, .plan_weight = 0};
-    options.network.work =
-        settings.work.value_or(method == LearnMethod::network ? cell.work() : LearnNetworkOptions{}.work);
     const double start = cpu_seconds();
-    const Generator generator = learn(training, options);
+    const Generator generator = learn(training, options_for(cell, method, settings));
     const double seconds = cpu_seconds() - start;
-    const Evaluation scores = evaluate(generator, test, judging(world, test));
-    std::printf("  %s: %.4f [%.4f, %.4f] in %.0f s; validation:", std::string{to_string(method)}.c_str(),
-                scores.overall.share(), scores.overall.low(), scores.overall.high(), seconds);
-    for (const MethodTrial& trial : generator.trials()) {
-      std::printf(" %s %.4f", std::string{to_string(trial.method)}.c_str(), trial.accuracy.share());
-    }
-    std::printf("\n");
-    print_scores(scores);
-    std::fflush(stdout);
+    const tables::Record record = tables::judge(generator, world, test);
+    const std::string name{settings.network.empty() ? to_string(method) : settings.network};
+    std::printf("  %s, in %.0f s: ", name.c_str(), seconds);
+    tables::print(generator, record.scores);
+    if (settings.records.empty()) continue;
+    std::ofstream out{settings.records, std::ios::app};
+    out << detail::text(R"({"table":")", settings.table, R"(","cell":")", cell.name(), R"(","paper":")",
+                        cell.paper, R"(","method":")", name, R"(","seed":)", settings.seed, R"(,"people":)",
+                        training.size(), R"(,"seconds":)", seconds, R"(,"megabytes":)", most_megabytes(), ',',
+                        tables::json_members(record), "}\n");
+    if (!out.flush()) detail::fail(settings.records, " cannot be written");
   }
 }
 
 int run(const Settings& settings) {
   const auto all = tables::all_tables();
   if (!all.contains(settings.table))
-    detail::fail("the tables are 1 to 6, hamming and noise, not '", settings.table, "'");
+    detail::fail("the tables are 1 to 6, hamming, noise and curves, not '", settings.table, "'");
   std::optional<World> world;
   std::string made;
   for (const Cell& cell : all.at(settings.table)) {
@@ -148,9 +141,7 @@ int run(const Settings& settings) {
     run(cell, *world, settings);
   }
   if (made.empty()) detail::fail("no cell of this table starts with '", settings.only, "'");
-  rusage usage{};
-  getrusage(RUSAGE_SELF, &usage);
-  std::printf("in all: %.0f s of CPU, %ld MB at most\n", cpu_seconds(), usage.ru_maxrss / 1024);
+  std::printf("in all: %.0f s of CPU, %ld MB at most\n", cpu_seconds(), most_megabytes());
   return 0;
 }
 

@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -21,9 +22,8 @@ struct Cell {
   Augmentation augmentation;
   double noise = 0;  ///< The share of the training plans replaced at random.
   std::vector<LearnMethod> methods{LearnMethod::network, LearnMethod::automatic};
-
-  /// For the network alone: three times the default on the main 20 features, and the default elsewhere.
-  [[nodiscard]] double work() const { return LearnNetworkOptions{}.work * (world == "20" ? 3 : 1); }
+  std::optional<int> epochs;
+  std::size_t people = 0;  ///< If above 0, it learns from only so many.
 
   [[nodiscard]] std::string name() const {
     std::string out = world + (kind == PlanKind::id      ? " id"
@@ -31,6 +31,8 @@ struct Cell {
                                                          : " discrete");
     out += over == 0 ? " all" : detail::text(" >", over);
     if (augmentation.copies > 0) out += augmentation.min_frequency > 0 ? " AG2" : " AG1";
+    if (epochs) out += detail::text(' ', *epochs, " epochs");
+    if (people > 0) out += detail::text(' ', people, " people");
     return noise > 0 ? out + " noisy" : out;
   }
 };
@@ -68,14 +70,19 @@ inline std::map<std::string, std::vector<Cell>> all_tables() {
   frequencies("4", "20", id, {"0.969", "0.984", "0.993"});
   frequencies("4", "50", id, {"0.744", "0.838", "0.915"});
   frequencies("4", "100", id, {"0.354", "0.630", "0.856"});
-  frequencies("5", "20", id, {"0.969", "0.984", "0.993"});
   frequencies("5", "20", named, {"0.854", "0.886", "0.940"});
   frequencies("5", "20", discrete, {"0.839", "0.892", "0.937"});
-  tables["6"] = {{"20", id, 0, "0.965", ag1}, {"20", id, 0, "0.982", ag2},  {"50", id, 0, "0.760", ag1},
-                 {"50", id, 0, "0.845", ag2}, {"100", id, 0, "0.505", ag1}, {"100", id, 0, "0.790", ag2}};
+  const auto augmented = [&](const char* world, std::vector<std::string> paper) {
+    for (std::size_t i = 0; const Augmentation& more : {Augmentation{}, ag1, ag2})
+      tables["6"].push_back({world, id, 0, paper[i++], more, 0, {network}, 12});
+  };
+  augmented("20", {"0.969", "0.965", "0.982"});
+  augmented("50", {"0.744", "0.760", "0.845"});
+  augmented("100", {"0.354", "0.505", "0.790"});
+  for (const std::size_t people : {1000U, 3000U, 10'000U, 30'000U})
+    tables["curves"].push_back({.world = "50", .paper = "none", .people = people});
   tables["hamming"] = {{"20", id, 40, "0.993 by its network", {}, 0, {nearest, network, automatic}}};
-  for (const char* world : {"20", "50", "100"})
-    tables["noise"].push_back({world, id, 0, "none", {}, 0.1, {automatic}});
+  for (const char* world : {"20", "50", "100"}) tables["noise"].push_back({world, id, 0, "none", {}, 0.1});
   tables["tiny"] = {{"tiny", id, 0, "none", {}, 0, {nearest, network, automatic}}};
   return tables;
 }

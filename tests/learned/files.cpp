@@ -14,18 +14,21 @@ struct Fixture {
   const char* name;
   Estimator estimator;
   History history;
+  int version = 1;  ///< Of the format, when its file was written.
 };
 
 /// One small history for each thing that a generator file can hold.
 std::vector<Fixture> fixtures() {
   const History covers = synthesise({.features = 6, .actions = 8, .draws = 300, .seed = 2}).history;
-  return {{"network-id", Estimator::network, slabs(40, 2, 1)},
-          {"network-named", Estimator::network, covers},
-          {"network-discrete", Estimator::network, as(PlanKind::discrete, covers)},
+  return {{"network-id", Estimator::dense_network, slabs(40, 2, 1)},
+          {"network-named", Estimator::dense_network, covers},
+          {"network-discrete", Estimator::dense_network, as(PlanKind::discrete, covers)},
           {"nearest", Estimator::nearest, mixed(30, 1)},
           {"covers", Estimator::covers, as(PlanKind::id, covers)},
           {"actions", Estimator::named_actions, covers},
-          {"intervals", Estimator::intervals, slabs(60, 3, 1)}};
+          {"intervals", Estimator::intervals, slabs(60, 3, 1)},
+          {"cover-network", Estimator::cover_network, as(PlanKind::id, covers), 2},
+          {"network-of-parts", Estimator::network_of_parts, covers, 2}};
 }
 
 Generator fit(const Fixture& fixture) {
@@ -37,7 +40,7 @@ Generator fit(const Fixture& fixture) {
 }
 
 std::string path_of(const Fixture& fixture) {
-  return detail::text(RECOURSE_SOURCE_DIR "/tests/learned/fixtures/", fixture.name, "-v1.generator");
+  return detail::text(RECOURSE_SOURCE_DIR "/tests/learned/fixtures/", fixture.name, "-v", fixture.version, ".generator");
 }
 
 TEST_CASE("a saved generator suggests the same, to the last bit") {
@@ -49,7 +52,7 @@ TEST_CASE("a saved generator suggests the same, to the last bit") {
   }
 }
 
-TEST_CASE("files of format version 1 still open, and give their histories' plans") {
+TEST_CASE("files of each format version still open, and give their histories' plans") {
   for (const Fixture& fixture : fixtures()) {
     CAPTURE(fixture.name);
     const Generator generator = from_bytes(support::contents(path_of(fixture)));
@@ -58,11 +61,11 @@ TEST_CASE("files of format version 1 still open, and give their histories' plans
   }
 }
 
-// Hidden. Run it once for each new format version, under a new suffix, and keep the old files.
+// Hidden. Run it once for each new format version, with new fixtures, and keep the old files.
 TEST_CASE("write the generator fixtures", "[.]") {
   for (const Fixture& fixture : fixtures()) {
-    REQUIRE(!std::filesystem::exists(path_of(fixture)));
-    std::ofstream{path_of(fixture), std::ios::binary} << bytes_of(fit(fixture));
+    if (!std::filesystem::exists(path_of(fixture)))
+      std::ofstream{path_of(fixture), std::ios::binary} << bytes_of(fit(fixture));
   }
 }
 
@@ -72,7 +75,7 @@ TEST_CASE("a cut-off, foreign, newer or damaged generator file is refused") {
     REQUIRE_THROWS_WITH(from_bytes(bytes.substr(0, length)), contains("cut off"));
   }
   CHECK_THROWS_WITH(from_bytes("name,cost\nrun,1\n"), contains("not a generator file"));
-  CHECK_THROWS_WITH(from_bytes(std::string{bytes}.replace(8, 1, "\x02")), contains("format version 2"));
+  CHECK_THROWS_WITH(from_bytes(std::string{bytes}.replace(8, 1, "\x03")), contains("format version 3"));
   CHECK_THROWS_WITH(from_bytes(std::string{bytes}.replace(40, 1, "?")), contains("damaged"));
 }
 

@@ -30,6 +30,12 @@ inline const World& checklist() {
   return world;
 }
 
+/// 40 binary features and 24 actions; 9,000 people, and many rare plans.
+inline const World& wide() {
+  static const World world = synthesise({.features = 40, .actions = 24, .draws = 9000, .seed = 4});
+  return world;
+}
+
 /// Plans are slabs across a direction in 6 numeric features of very different scales.
 inline History slabs(std::size_t people, int plans, std::uint64_t seed) {
   History history;
@@ -67,6 +73,7 @@ inline History mixed(std::size_t people, std::uint64_t seed) {
   return history;
 }
 
+/// With a small dense network.
 inline LearnOptions quick(LearnMethod method, int epochs = 30) {
   return {.method = method, .network = {.hidden = {48, 48}, .epochs = epochs}};
 }

@@ -12,11 +12,6 @@ using namespace synthetic;
 
 const LearnOptions inferring{.method = LearnMethod::inferred};
 
-const World& wide() {
-  static const World world = synthesise({.features = 40, .actions = 24, .draws = 9000, .seed = 4});
-  return world;
-}
-
 TEST_CASE("the actions behind identifiers are recovered") {
   const History history = as(PlanKind::id, wide().history);
   const TrainingSet sample{history};
@@ -85,6 +80,15 @@ TEST_CASE("covers are found whichever way the features point") {
   }
   CHECK(plain > 0.92);
   CHECK(held_out(history, inferring) == Approx(plain).margin(0.01));
+}
+
+TEST_CASE("where most plans are rare, chance does not turn the features around") {
+  for (std::uint64_t seed = 0; seed < 4; ++seed) {
+    const History history = synthesise({.features = 50, .actions = 60, .draws = 700, .seed = seed}).history;
+    std::vector<Word> bits(1);
+    Needs{TrainingSet{history}}.read(std::vector<double>(50, 0), bits);
+    CHECK(ones(bits) == 50);
+  }
 }
 
 TEST_CASE("an identifier is never looked into") {

@@ -11,7 +11,7 @@ using enum LearnMethod;
 constexpr std::array methods{automatic, network, nearest, inferred};
 constexpr std::array kinds{PlanKind::id, PlanKind::named, PlanKind::discrete};
 
-TEST_CASE("each of the three networks beats the nearest neighbours") {
+TEST_CASE("each of the three dense networks beats the nearest neighbours") {
   const double baseline = held_out(checklist().history, quick(nearest));
   CHECK(baseline > 0.6);
   for (const PlanKind kind : kinds)
@@ -69,7 +69,9 @@ TEST_CASE("any history of two plans or more gives well-formed suggestions") {
       history.plans.emplace_back(plans[row < 2 ? row : random.index(plans.size())]);
     }
     CAPTURE(trial);
-    const Generator generator = from_bytes(bytes_of(learn(history, quick(methods[trial % 4], 3))));
+    LearnOptions options = quick(methods[trial % 4], 3);
+    if (trial % 8 < 4) options.network.hidden.clear();
+    const Generator generator = from_bytes(bytes_of(learn(history, options)));
     const std::vector<Suggestion> found = generator.suggest(person(values.size()), 4);
     REQUIRE((!found.empty() && found.size() <= 4));
     REQUIRE(std::ranges::is_sorted(found, std::greater{}, &Suggestion::confidence));
@@ -87,8 +89,8 @@ TEST_CASE("any history of two plans or more gives well-formed suggestions") {
 
 TEST_CASE("confidence tells right from wrong, and asking for runners-up changes no first choice") {
   const auto [training, test] = split_history(as(PlanKind::id, checklist().history), 0.7, 1);
-  for (const LearnMethod method : {network, nearest, inferred}) {
-    const Generator generator = learn(training, quick(method));
+  for (const LearnOptions& options : {quick(network), quick(nearest), quick(inferred), LearnOptions{network}}) {
+    const Generator generator = learn(training, options);
     const auto found = generator.suggest_all(test.people, 3);
     std::array<double, 2> sum{};
     std::array<double, 2> count{};
@@ -104,12 +106,13 @@ TEST_CASE("confidence tells right from wrong, and asking for runners-up changes 
 }
 
 TEST_CASE("a seed fixes the generator, whatever the threads") {
-  LearnOptions options = quick(network, 3);
-  const std::string first = bytes_of(learn(checklist().history, options));
-  options.threads = 2;
-  CHECK(bytes_of(learn(checklist().history, options)) == first);
-  options.seed = 1;
-  CHECK(bytes_of(learn(checklist().history, options)) != first);
+  for (LearnOptions options : {quick(network, 3), {.method = network, .network = {.epochs = 9, .batch_size = 400}}}) {
+    const std::string first = bytes_of(learn(checklist().history, options));
+    options.threads = 2;
+    CHECK(bytes_of(learn(checklist().history, options)) == first);
+    options.seed = 1;
+    CHECK(bytes_of(learn(checklist().history, options)) != first);
+  }
 }
 
 TEST_CASE("augmentation leaves what is inferred as it was") {
@@ -164,12 +167,13 @@ TEST_CASE("what cannot be learned from is refused by name") {
 }
 
 TEST_CASE("diverging training and cancellation end in a clear error") {
-  LearnOptions options = quick(network);
-  options.network.learning_rate = 1e20;
-  CHECK_THROWS_WITH(learn(checklist().history, options), contains("diverged"));
-  for (const LearnMethod method : {network, inferred}) {
+  for (LearnOptions options : {quick(network), LearnOptions{network}}) {
+    options.network.learning_rate = 1e20;
+    CHECK_THROWS_WITH(learn(checklist().history, options), contains("diverged"));
+  }
+  for (LearnOptions options : {quick(network), quick(inferred), LearnOptions{network}}) {
     std::stop_source source;
-    options = quick(method, 1'000'000);
+    options.network.epochs = 1'000'000;
     options.stop = source.get_token();
     options.progress = [&, calls = 0](std::string_view) mutable {
       return ++calls == 2 && source.request_stop();

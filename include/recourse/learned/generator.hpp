@@ -12,10 +12,11 @@
 #include <vector>
 
 #include "recourse/learned/accuracy.hpp"
+#include "recourse/learned/detail/cover_network/network.hpp"
+#include "recourse/learned/detail/dense_network.hpp"
 #include "recourse/learned/detail/inferred/action_cover.hpp"
 #include "recourse/learned/detail/inferred/intervals.hpp"
 #include "recourse/learned/detail/nearest.hpp"
-#include "recourse/learned/detail/plan_network.hpp"
 #include "recourse/learned/suggestion.hpp"
 
 namespace recourse {
@@ -31,14 +32,14 @@ class Generator;
 namespace detail::learned {
 
 /// The order is part of the file format.
-using Predictor = std::variant<PlanNetwork, Nearest, CoverList, ActionCover, Intervals>;
+using Predictor = std::variant<DenseNetwork, Nearest, CoverList, ActionCover, Intervals, CoverNetwork>;
 
 inline std::vector<std::vector<Prediction>> rank_all(const Predictor& predictor, const Codebook& book,
                                                      std::span<const std::vector<double>> people,
                                                      std::size_t top) {
   return std::visit(
       [&]<class Held>(const Held& held) {
-        if constexpr (std::same_as<Held, PlanNetwork>) {
+        if constexpr (std::same_as<Held, DenseNetwork>) {
           return held.rank(people, book, top);
         } else {
           return map_to_vector(people, [&](Values person) { return held.rank(person, book, top); });
@@ -48,7 +49,8 @@ inline std::vector<std::vector<Prediction>> rank_all(const Predictor& predictor,
 }
 
 inline LearnMethod method_of(const Predictor& predictor) {
-  if (std::holds_alternative<PlanNetwork>(predictor)) return LearnMethod::network;
+  if (std::holds_alternative<DenseNetwork>(predictor) || std::holds_alternative<CoverNetwork>(predictor))
+    return LearnMethod::network;
   return std::holds_alternative<Nearest>(predictor) ? LearnMethod::nearest : LearnMethod::inferred;
 }
 
@@ -107,7 +109,7 @@ class Generator {
     return std::move(suggest_all({&values, 1}, top).front());
   }
 
-  /// The same for each of many people, which a network does several times faster than one by one.
+  /// The same for each of many people, which a dense network does several times faster than one by one.
   [[nodiscard]] std::vector<std::vector<Suggestion>> suggest_all(std::span<const std::vector<double>> people,
                                                                  std::size_t top = 1) const {
     nn::detail::require_between("top", top, 1, most_suggestions);
@@ -158,7 +160,7 @@ class Generator {
       : learned_{std::make_shared<const detail::learned::Learned>(std::move(learned))} {}
 
   static constexpr std::size_t most_suggestions = 1000;
-  static constexpr detail::BinaryFormat format{"generator", "RCRS-GEN", 1};
+  static constexpr detail::BinaryFormat format{"generator", "RCRS-GEN", 2};
 
   std::shared_ptr<const detail::learned::Learned> learned_;
 };

@@ -1,17 +1,13 @@
 #pragma once
 
 #include <algorithm>
-#include <cmath>
 #include <cstddef>
 #include <optional>
-#include <set>
 #include <string>
 #include <utility>
 #include <vector>
 
-#include "recourse/core/detail/sort.hpp"
-#include "recourse/learned/augment.hpp"
-#include "recourse/learned/generator.hpp"
+#include "recourse/learned/detail/selection.hpp"
 
 namespace recourse {
 namespace detail::learned {
@@ -56,176 +52,6 @@ inline void validate(const History& history) {
   }
   if (Encoder{history}.size() == 0) fail("the history has no values: every cell is missing");
 }
-
-/// What can be fitted. All but the first two are `inferred`.
-enum class Estimator { network, nearest, covers, hidden_actions, named_actions, intervals };
-
-/// Fits predictors to one history, sharing what they have in common.
-class Fitter {
- public:
-  /// Borrows both.
-  Fitter(const History& history, const LearnOptions& options) : sample_{history}, options_{options} {}
-  Fitter(History&&, const LearnOptions&) = delete;
-
-  [[nodiscard]] const TrainingSet& sample() const { return sample_; }
-
-  /// Nothing if the history does not suit this estimator.
-  std::optional<Predictor> fit(Estimator estimator, const History& validation) {
-    require_running(options_.stop);
-    if (estimator == Estimator::network) return PlanNetwork{sample(), validation, options_};
-    if (estimator == Estimator::nearest) return Nearest{sample(), options_.neighbours};
-    if (estimator == Estimator::intervals) {
-      if (!Projection::suits(Encoder{sample_.history})) return std::nullopt;
-      return Intervals{sample()};
-    }
-    if (!needs_) evidence_.emplace(sample(), needs_.emplace(sample()));
-    if (estimator == Estimator::covers)
-      return CoverList{*needs_, order_plans(*evidence_), sample(), *evidence_, true};
-    if (needs_->size() == 0 || needs_->size() > most_factored_needs) return std::nullopt;
-    if (estimator == Estimator::named_actions) {
-      if (sample_.history.kind == PlanKind::id || sample().book.parts.size() > most_priced)
-        return std::nullopt;
-      PricedActions parts = priced_by_size(infer_parts(sample(), *needs_, *evidence_));
-      if (!parts.tractable(evidence_->people)) return std::nullopt;
-      return ActionCover{std::move(parts), *needs_, sample(), *evidence_, options_};
-    }
-    std::optional<Ranking> ranking = factor_plans(sample(), *evidence_, options_);
-    if (!ranking) return std::nullopt;
-    return CoverList{*needs_, std::move(*ranking), sample(), *evidence_, false};
-  }
-
- private:
-  TrainingSet sample_;
-  const LearnOptions& options_;
-  std::optional<Needs> needs_;
-  std::optional<Evidence> evidence_;
-};
-
-/// Tries estimators on the training people, and keeps the one that does best on the validation people.
-class ModelSelection {
- public:
-  ModelSelection(HistorySplit split, const LearnOptions& options)
-      : options_{options},
-        training_{std::move(split.training)},
-        validation_{std::move(split.test)},
-        wanted_{canonical_plans(validation_)},
-        plain_{training_, options} {
-    const Augmentation& more = options.augmentation;
-    if (more.copies > 0 || more.min_frequency > 0)
-      augmented_.emplace(with_copies_.emplace(augment(training_, more, options.seed)), options);
-  }
-
-  ModelSelection(const ModelSelection&) = delete;
-  ModelSelection& operator=(const ModelSelection&) = delete;
-
-  void run() {
-    const bool any = options_.method == LearnMethod::automatic;
-    if (any || options_.method == LearnMethod::inferred) {
-      evaluate_candidate(Estimator::intervals, "a direction and intervals");
-      const double by_intervals = accuracy();
-      const double by_covers = evaluate_candidate(Estimator::covers, "what each plan serves");
-      // Inferring actions refines the covers, so it is pointless where those fit far worse than intervals.
-      if (by_covers >= by_intervals / 2) {
-        evaluate_candidate(Estimator::named_actions, "what each action serves");
-        evaluate_candidate(Estimator::hidden_actions, "the actions behind the plans");
-      }
-    }
-    if (options_.method == LearnMethod::nearest || (any && accuracy() < 0.95 * reachable())) {
-      evaluate_candidate(Estimator::nearest, "the nearest people");
-    }
-    if (options_.method == LearnMethod::network || (any && network_may_pay()))
-      evaluate_candidate(Estimator::network, "a network");
-  }
-
-  /// The winner, fitted again to the whole history, unless it is a network that took long. The new fit
-  /// has seen the validation people, so if it does clearly worse on them it has gone wrong, and the old one
-  /// stays.
-  Generator finish(const History& history) && {
-    sort_by(trials_, [&](const MethodTrial& a) { return a.method != method_of(*best_); });
-    const double scale = std::min(1.0, (real(score_.correct) + 1) / (confidence_ + 1));
-    if (estimator_ != Estimator::network ||
-        PlanNetwork::work(fitter(estimator_).sample(), options_) <= little_work) {
-      if (options_.progress) options_.progress("fitting the best to everyone");
-      const History more =
-          augments(estimator_) ? augment(history, options_.augmentation, options_.seed) : History{};
-      Fitter whole{augments(estimator_) ? more : history, options_};
-      std::optional<Predictor> predictor = whole.fit(estimator_, History{});
-      if (predictor && measure(*predictor, whole.sample().book).first.share() >= score_.low()) {
-        return make_generator({history.features, whole.sample().book, trials_, scale, std::move(*predictor)});
-      }
-    }
-    return make_generator(
-        {history.features, fitter(estimator_).sample().book, trials_, scale, std::move(*best_)});
-  }
-
- private:
-  static constexpr double little_work = 3e11;  // some seconds
-
-  /// `inferred` weighs each person as evidence, which copies of them would distort.
-  [[nodiscard]] bool augments(Estimator estimator) const {
-    return augmented_ && (estimator == Estimator::network || estimator == Estimator::nearest);
-  }
-  Fitter& fitter(Estimator estimator) { return augments(estimator) ? *augmented_ : plain_; }
-
-  [[nodiscard]] double accuracy() const { return best_ ? score_.share() : 0; }
-
-  /// The share of the validation people whose plan is among the training people's.
-  [[nodiscard]] double reachable() const {
-    const Codebook& book = plain_.sample().book;
-    std::set<std::string> known;
-    for (const Parts& plan : book.plans) known.insert(book.spell(plan));
-    const auto is_known = [&](const std::string& plan) { return known.contains(plan); };
-    return static_cast<double>(std::ranges::count_if(wanted_, is_known)) / real(wanted_.size());
-  }
-
-  [[nodiscard]] bool network_may_pay() {
-    const double work = PlanNetwork::work(fitter(Estimator::network).sample(), options_);
-    return std::isfinite(work) && accuracy() < (work <= little_work ? 0.99 : 0.95) * reachable();
-  }
-
-  /// The accuracy on the validation people, and the sum of the confidences.
-  [[nodiscard]] std::pair<Accuracy, double> measure(const Predictor& predictor, const Codebook& book) const {
-    Accuracy score;
-    double confidence = 0;
-    for (const std::vector<Prediction>& predictions : rank_all(predictor, book, validation_.people, 1)) {
-      score.count(book.spell(predictions[0].parts) == wanted_[score.people]);
-      confidence += predictions[0].confidence;
-    }
-    return {score, confidence};
-  }
-
-  /// Returns its accuracy. Of equals, the first stays.
-  double evaluate_candidate(Estimator estimator, std::string_view name) {
-    if (options_.progress) options_.progress(text("trying ", name));
-    std::optional<Predictor> predictor = fitter(estimator).fit(estimator, validation_);
-    if (!predictor) return 0;
-    const auto [score, confidence] = measure(*predictor, fitter(estimator).sample().book);
-    if (options_.progress) options_.progress(text(name, ": ", score.correct, " of ", score.people, " right"));
-    if (trials_.empty() || trials_.back().method != method_of(*predictor))
-      trials_.push_back({method_of(*predictor), score});
-    if (score.correct > trials_.back().accuracy.correct) trials_.back().accuracy = score;
-    if (!best_ || score.correct > score_.correct) {
-      best_ = std::move(predictor);
-      estimator_ = estimator;
-      score_ = score;
-      confidence_ = confidence;
-    }
-    return score.share();
-  }
-
-  const LearnOptions& options_;
-  History training_;
-  History validation_;
-  std::optional<History> with_copies_;  ///< The training people, augmented.
-  std::vector<std::string> wanted_;
-  Fitter plain_;
-  std::optional<Fitter> augmented_;
-  std::vector<MethodTrial> trials_;
-  std::optional<Predictor> best_;
-  Estimator estimator_ = Estimator::covers;
-  Accuracy score_;
-  double confidence_ = 0;  ///< Summed over the validation people.
-};
 
 /// At least one person on each side, and by default at most 10,000 held out, which measures an accuracy to
 /// within one percentage point.

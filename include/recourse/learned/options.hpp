@@ -16,7 +16,7 @@ namespace recourse {
 /// The numbers are part of the file format.
 enum class LearnMethod {
   automatic = 0,  ///< Whichever of the others is most accurate on the validation people.
-  network = 1,    ///< The network of Naggita et al. for the history's kind.
+  network = 1,    ///< The cover network, or the dense one of Naggita et al. for the history's kind.
   nearest = 2,    ///< A vote among the nearest past people.
   inferred = 3,   ///< Works out what each plan serves and which is cheaper.
 };
@@ -25,9 +25,10 @@ constexpr std::string_view to_string(LearnMethod method) {
   return std::array{"auto", "network", "nearest", "inferred"}.at(static_cast<std::size_t>(method));
 }
 
-/// What is left unset is sized from the history and from `work`.
+/// What is left unset is sized from the history and from `work`. The cover network reads only `epochs`,
+/// `batch_size`, `work` and `learning_rate`.
 struct LearnNetworkOptions {
-  std::vector<std::size_t> hidden = {};
+  std::vector<std::size_t> hidden = {};  ///< Giving widths asks for the dense network alone.
   std::optional<int> epochs = {};
   std::optional<std::size_t> batch_size = {};
   std::optional<double> dropout = {};
@@ -41,11 +42,11 @@ struct LearnNetworkOptions {
   double l2 = 1e-4;
   int patience = 0;  ///< Epochs with no better validation accuracy before it stops; 0 never does.
   /// The next three weigh the terms of the loss, for `named` and `discrete`. This one is of each output on
-  /// its
-  /// own: p_w of Eq. 12. `cross_entropy_weight_for` has its defaults.
+  /// its own: p_w of Eq. 12. `cross_entropy_weight_for` has its defaults.
   std::optional<double> cross_entropy_weight = {};
   double absolute_weight = 0.005;  ///< Of the outputs' absolute errors, for `named` only: alpha of Eq. 12.
   double plan_weight = 1;          ///< Of the cross-entropy over whole plans, which the paper does not have.
+  bool cover = true;               ///< Whether the cover network is tried, before the dense one.
 
   [[nodiscard]] double cross_entropy_weight_for(PlanKind kind) const {
     return cross_entropy_weight.value_or(kind == PlanKind::named ? 0.1 : 0.02);
@@ -91,8 +92,8 @@ struct LearnOptions {
   std::uint64_t seed = 0;
   /// The share of people held out to choose by. Unset, it is 0.2 of a small history and 0.1 of a large one.
   std::optional<double> validation_share = {};
-  Augmentation augmentation =
-      {};  ///< For `network` and `nearest`, after the validation people are set aside.
+  /// For `network` and `nearest`, after the validation people are set aside.
+  Augmentation augmentation = {};
   LearnNetworkOptions network = {};
   std::size_t neighbours = 5;
   int threads = 1;  ///< For a network; 0 is one per processor. It changes no result.

@@ -92,6 +92,13 @@ struct TrainingSet {
 
   [[nodiscard]] std::size_t size() const { return labels.size(); }
   [[nodiscard]] std::size_t plans() const { return book.plans.size(); }
+
+  /// The chance that a new person needs a new plan, as by Good and Turing: the share of people whose plan is
+  /// theirs alone.
+  [[nodiscard]] double share_of_new_plans() const {
+    const auto singletons = std::ranges::count(takers, 1U, &std::vector<std::size_t>::size);
+    return (static_cast<double>(singletons) + 0.5) / real(size() + 1);
+  }
 };
 
 /// Plans as minus their probability, then their number, so that the likeliest sorts first.

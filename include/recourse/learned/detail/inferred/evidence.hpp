@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "recourse/core/detail/sort.hpp"
-#include "recourse/learned/detail/inferred/needs.hpp"
+#include "recourse/learned/detail/needs.hpp"
 
 namespace recourse::detail::learned {
 

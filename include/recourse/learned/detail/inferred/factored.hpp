@@ -94,9 +94,18 @@ inline Ranking rank_decompositions(const PricedActions& actions, const std::vect
   return ranking;
 }
 
+/// Hidden actions, and the ones that each plan is made of.
+struct Factoring {
+  PricedActions actions;
+  std::vector<Parts> decompositions;  ///< Empty for a plan that is nobody's cheapest cover.
+
+  Factoring(PricedActions found, const TrainingSet& sample, const Evidence& evidence)
+      : actions{std::move(found)}, decompositions{vote_decompositions(actions, sample, evidence)} {}
+};
+
 /// Nothing if too few plans are known well, or their covers are hard to solve.
-inline std::optional<Ranking> factor_plans(const TrainingSet& sample, const Evidence& evidence,
-                                           const LearnOptions& options) {
+inline std::optional<Factoring> factor_plans(const TrainingSet& sample, const Evidence& evidence,
+                                             const LearnOptions& options) {
   const std::vector<std::size_t> trusted = trusted_plans(evidence);
   if (trusted.size() < 8) return std::nullopt;
   BitRows serves = ActionFactorization{evidence, trusted_plans(evidence, 8)}.run(options.seed);
@@ -112,9 +121,7 @@ inline std::optional<Ranking> factor_plans(const TrainingSet& sample, const Evid
       decompositions[plan] = actions.cover(evidence.seen[plan], evidence.seen[plan]);
     actions = fit_costs(actions, decompositions, evidence, fit);
   }
-  Ranking ranking = rank_decompositions(actions, vote_decompositions(actions, sample, evidence), evidence);
-  if (ranking.plans.empty()) return std::nullopt;
-  return ranking;
+  return Factoring{std::move(actions), sample, evidence};
 }
 
 }  // namespace recourse::detail::learned

@@ -218,13 +218,18 @@ class ActionFactorization {
     }
   }
 
-  /// Refits each action given the others, and drops it if it no longer pays for itself.
+  /// Refits each action given the others, and drops it if it no longer pays for itself. It first takes all
+  /// that its holders have in common: an action may have been found as two halves, and neither gains by a
+  /// single flip while the other stands.
   void polish() {
     for (std::size_t action = 0; action < actions_.size(); ++action) {
+      std::vector<std::size_t> holders;
       for (std::size_t plan = 0; plan < plans_.size(); ++plan) {
-        if (std::erase(held_[plan], action) > 0)
-          std::ranges::copy(actions_.union_of(held_[plan]), known_[plan].begin());
+        if (std::erase(held_[plan], action) == 0) continue;
+        holders.push_back(plan);
+        std::ranges::copy(actions_.union_of(held_[plan]), known_[plan].begin());
       }
+      if (holders.size() > 2) unite(actions_[action], common_to(holders));
       if (climb(actions_[action], known_) < action_price()) std::ranges::fill(actions_[action], 0);
       assign(action);
     }

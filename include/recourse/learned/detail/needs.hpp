@@ -19,21 +19,26 @@ class Needs {
 
   /// Which side of a feature is the bad one is read from the history: a plan is seldom given to people on
   /// the bad side of a feature that it does not improve. A feature goes with the majority unless its own
-  /// evidence is strong.
+  /// evidence is strong. Rare plans avoid the commoner side by chance, so the majority is judged against
+  /// shuffled labels, and in doubt the low side is the bad one.
   explicit Needs(const TrainingSet& sample) {
     const std::size_t features = sample.history.features.size();
     std::vector<std::vector<double>> cuts(features);
     std::vector<std::array<double, 2>> evidence(features);
+    std::vector<std::size_t> shuffled = sample.labels;
+    Random{0}.shuffle(shuffled);
     double lean_up = 0;
     for (std::size_t feature = 0; feature < features; ++feature) {
       cuts[feature] = cuts_of(sample.history, feature);
       for (const double cut : cuts[feature]) {
-        evidence[feature][0] += avoidance(sample, {feature, Test::below, cut});
-        evidence[feature][1] += avoidance(sample, {feature, Test::at_least, cut});
+        for (const std::size_t side : {0U, 1U}) {
+          const auto [found, by_chance] = avoidance(sample, shuffled, {feature, static_cast<Test>(side), cut});
+          evidence[feature][side] += found;
+          lean_up += side == 1 ? found - by_chance : by_chance - found;
+        }
       }
-      lean_up += evidence[feature][1] - evidence[feature][0];
     }
-    const std::size_t usual = lean_up > 0 ? 1 : 0;
+    const std::size_t usual = lean_up > 20 ? 1 : 0;
     for (std::size_t feature = 0; feature < features; ++feature) {
       const bool contrary = evidence[feature][1 - usual] > 3 * evidence[feature][usual] + 20;
       const Test test = (usual == 1) != contrary ? Test::at_least : Test::below;
@@ -97,20 +102,23 @@ class Needs {
     return cuts;
   }
 
-  /// A log-likelihood ratio, summed over the plans whose takers hardly ever have this need.
-  static double avoidance(const TrainingSet& sample, const Need& need) {
-    std::vector<double> having(sample.plans());
+  /// A log-likelihood ratio, summed over the plans whose takers hardly ever have this need: under the history's
+  /// labels, and under shuffled ones.
+  static std::array<double, 2> avoidance(const TrainingSet& sample, const std::vector<std::size_t>& shuffled,
+                                         const Need& need) {
+    std::vector<std::array<double, 2>> having(sample.plans());
     double total = 0;
     for (std::size_t row = 0; row < sample.size(); ++row) {
       const double has_it = need.holds(sample.history.people[row]) ? 1 : 0;
-      having[sample.labels[row]] += has_it;
+      having[sample.labels[row]][0] += has_it;
+      having[shuffled[row]][1] += has_it;
       total += has_it;
     }
     const double rarity = -std::log(1 - total / real(sample.size() + 1));
-    double evidence = 0;
+    std::array<double, 2> evidence{};
     for (std::size_t plan = 0; plan < sample.plans(); ++plan) {
-      evidence +=
-          std::max(0.0, (real(sample.takers[plan].size()) - having[plan]) * rarity - 3 * having[plan] - 3);
+      for (std::size_t i = 0; const double count : having[plan])
+        evidence[i++] += std::max(0.0, (real(sample.takers[plan].size()) - count) * rarity - 3 * count - 3);
     }
     return evidence;
   }

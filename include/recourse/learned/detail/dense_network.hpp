@@ -20,14 +20,14 @@ namespace recourse::detail::learned {
 ///
 /// Outputs are not rounded one by one, which often spells a plan that nobody would be given. The plans of the
 /// history are ranked by their likelihood under the outputs, and the rounded plan joins them at the odds that
-/// a new person needs a new plan (Good and Turing: the share of people whose plan is theirs alone).
-class PlanNetwork {
+/// a new person needs a new plan.
+class DenseNetwork {
  public:
   /// Keeps the epoch that is most accurate on `validation`, or with none the one of least training loss.
-  PlanNetwork(const TrainingSet& sample, const History& validation, const LearnOptions& options)
+  DenseNetwork(const TrainingSet& sample, const History& validation, const LearnOptions& options)
       : inputs_{sample, options.network},
         codes_{sample},
-        novelty_{share_of_new_plans(sample)},
+        novelty_{sample.share_of_new_plans()},
         network_{size(sample, options).architecture, options.seed} {
     biases_.setZero(1, signed_size(sample.plans()));
     train(sample, validation, options);
@@ -63,7 +63,7 @@ class PlanNetwork {
     out.put_each(entries_of(biases_));
   }
 
-  PlanNetwork(BinaryReader& in, std::size_t features, const Codebook& book)
+  DenseNetwork(BinaryReader& in, std::size_t features, const Codebook& book)
       : inputs_{in, features},
         codes_{in, book},
         novelty_{in.real(1e-30, 1)},
@@ -77,12 +77,6 @@ class PlanNetwork {
   }
 
  private:
-  static double share_of_new_plans(const TrainingSet& sample) {
-    const auto singletons =
-        std::ranges::count_if(sample.takers, [](const auto& rows) { return rows.size() == 1; });
-    return (static_cast<double>(singletons) + 0.5) / real(sample.size() + 1);
-  }
-
   static nn::Network read_network(BinaryReader& in) {
     std::istringstream bytes{in.string()};
     return nn::Network::load(bytes);
