@@ -109,7 +109,8 @@ void run(const Cell& cell, const World& world, const Settings& settings) {
     const Generator generator = learn(training, options_for(cell, method, settings));
     const double seconds = cpu_seconds() - start;
     const tables::Record record = tables::judge(generator, world, test);
-    const std::string name{settings.network.empty() ? to_string(method) : settings.network};
+    const std::string name{method == LearnMethod::network && !settings.network.empty() ? settings.network
+                                                                                       : to_string(method)};
     std::printf("  %s, in %.0f s: ", name.c_str(), seconds);
     tables::print(generator, record.scores);
     if (settings.records.empty()) continue;

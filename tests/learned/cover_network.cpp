@@ -11,7 +11,7 @@ namespace cover_network_tests {
 using namespace histories;
 using namespace detail::learned;
 
-const LearnOptions networks{.method = LearnMethod::network};
+const LearnOptions networks{.method = LearnMethod::network, .network = {.epochs = 15}};
 
 /// The loss of choice_loss.hpp, straight from its formulas.
 double loss_by_hand(const CoverWeights& weights, const Choices& choices, double wrong) {
@@ -39,7 +39,8 @@ double loss_by_hand(const CoverWeights& weights, const Choices& choices, double 
     const std::size_t given = choices.labels[row];
     double chance = suits(given, choices.people[row]);
     for (std::size_t rival = 0; rival < choices.plans.size(); ++rival) {
-      if (rival != given) chance *= 1 - 0.999 * suits(rival, choices.people[row]) * sigmoid(merit(rival) - merit(given));
+      if (rival != given)
+        chance *= 1 - 0.999 * suits(rival, choices.people[row]) * sigmoid(merit(rival) - merit(given));
     }
     total -= std::log((1 - wrong) * chance + wrong / real(choices.plans.size()));
   }
@@ -58,7 +59,7 @@ TEST_CASE("the cover network's loss is its formula, and its gradient that of fin
       choices.plans.emplace_back(parts.begin(), parts.end());
     }
     while (choices.people.size() < 12) {
-      NeedList& person = choices.people.emplace_back(detail::first_numbers(needs));
+      NeedList& person = choices.people.emplace_back(NeedList{0, 1, 2, 3, 4, 5});
       std::erase_if(person, [&](std::size_t) { return random.chance(0.4); });
       choices.labels.push_back(random.index(plans));
     }
@@ -95,10 +96,15 @@ TEST_CASE("the cover network's loss is its formula, and its gradient that of fin
 TEST_CASE("among many rare identifiers the cover network beats the dense one, and copies help it") {
   const History history = as(PlanKind::id, split_history(wide().history, 0.6, 1).training);
   const double plain = held_out(history, networks);
-  CHECK(plain > held_out(history, quick(LearnMethod::network)) + 0.15);
+  CHECK(plain > held_out(history, quick(LearnMethod::network, 15)) + 0.15);
   LearnOptions options = networks;
   options.augmentation = {.copies = 1, .min_frequency = 20};
   CHECK(held_out(history, options) > plain + 0.03);
+}
+
+TEST_CASE("the cover network has no confidence in any plan for someone whom none suits") {
+  const Generator generator = learn(as(PlanKind::id, keep_frequent(wide().history, 80)), networks);
+  CHECK(generator.suggest(std::vector<double>(40, 0))[0].confidence < 0.01);
 }
 
 TEST_CASE("the cover network sees past wrong labels") {
@@ -108,14 +114,16 @@ TEST_CASE("the cover network sees past wrong labels") {
 
 TEST_CASE("a network of parts spells plans that nobody has had, and keeps to each group's actions") {
   const synthetic::SyntheticGroup half{.name = "half", .access = 0.5};
-  const World world = synthesise({.features = 20, .actions = 40, .draws = 6000, .groups = {{"all"}, half}, .seed = 5});
+  const World world =
+      synthesise({.features = 20, .actions = 40, .draws = 6000, .groups = {{"all"}, half}, .seed = 5});
   const auto [training, test] = split_history(world.history, 0.5, 1);
   const std::set<std::string> known(training.plans.begin(), training.plans.end());
   for (const PlanKind kind : {PlanKind::named, PlanKind::discrete}) {
     const Generator generator = learn(as(kind, training), networks);
     std::map<bool, Accuracy> by_novelty;
     for (std::size_t row = 0; row < test.size(); ++row)
-      by_novelty[!known.contains(test.plans[row])].count(generator.suggest(test.people[row])[0].plan == test.plans[row]);
+      by_novelty[!known.contains(test.plans[row])].count(generator.suggest(test.people[row])[0].plan ==
+                                                         test.plans[row]);
     CHECK(by_novelty[false].share() > 0.9);
     CHECK(by_novelty[true].people > 50);
     CHECK(by_novelty[true].share() > 0.6);
@@ -124,7 +132,7 @@ TEST_CASE("a network of parts spells plans that nobody has had, and keeps to eac
 
 TEST_CASE("an adviser who keeps to a list of bundles is not second-guessed") {
   const History& source = wide().history;
-  const History history = keep_frequent(source, 150);
+  const History history = keep_frequent(source, 80);
   const std::set<std::string> bundles(history.plans.begin(), history.plans.end());
   REQUIRE(bundles.size() > 5);
   std::map<std::string, std::set<std::string>> grants;
@@ -159,7 +167,8 @@ TEST_CASE("the cover network corrects hidden actions that are nearly right") {
   BitRows truth{history.actions.size(), needs.size()};
   std::vector<double> costs;
   for (const NamedAction& action : history.actions) {
-    for (const Effect& effect : action.effects) set_bit(truth[costs.size()], std::stoul(effect.feature.substr(1)));
+    for (const Effect& effect : action.effects)
+      set_bit(truth[costs.size()], std::stoul(effect.feature.substr(1)));
     costs.push_back(action.cost / 200);
   }
   BitRows spoiled = truth;

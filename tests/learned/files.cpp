@@ -1,4 +1,5 @@
 #include <fstream>
+#include <map>
 
 #include "io/scratch.hpp"
 #include "learned/histories.hpp"
@@ -40,7 +41,8 @@ Generator fit(const Fixture& fixture) {
 }
 
 std::string path_of(const Fixture& fixture) {
-  return detail::text(RECOURSE_SOURCE_DIR "/tests/learned/fixtures/", fixture.name, "-v", fixture.version, ".generator");
+  return detail::text(RECOURSE_SOURCE_DIR "/tests/learned/fixtures/", fixture.name, "-v", fixture.version,
+                      ".generator");
 }
 
 TEST_CASE("a saved generator suggests the same, to the last bit") {
@@ -58,6 +60,24 @@ TEST_CASE("files of each format version still open, and give their histories' pl
     const Generator generator = from_bytes(support::contents(path_of(fixture)));
     CHECK(generator.validation() == Accuracy{3, 4});
     CHECK(evaluate(generator, fixture.history).overall.share() > 0.9);
+  }
+}
+
+TEST_CASE("files of version 1 answer as they did in the release that wrote them") {
+  const std::map<std::string, Suggestion> answers{{"network-id", {"plan 0", 1}},
+                                                  {"network-named", {"a0|a5", 0.660595}},
+                                                  {"network-discrete", {"a0|a5", 0.998149}},
+                                                  {"nearest", {"épargner", 0.67}},
+                                                  {"covers", {"a0|a5", 0.970987}},
+                                                  {"actions", {"a0|a5", 0.970797}},
+                                                  {"intervals", {"plan 0", 0.98}}};
+  for (const Fixture& fixture : fixtures()) {
+    if (fixture.version != 1) continue;
+    std::vector<double> person(fixture.history.features.size());
+    for (std::size_t i = 1; i < person.size(); i += 2) person[i] = 1;
+    const Suggestion found = from_bytes(support::contents(path_of(fixture))).suggest(person)[0];
+    CHECK(found.plan == answers.at(fixture.name).plan);
+    CHECK(found.confidence == Approx(answers.at(fixture.name).confidence).margin(1e-4));
   }
 }
 

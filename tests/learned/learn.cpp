@@ -89,7 +89,8 @@ TEST_CASE("any history of two plans or more gives well-formed suggestions") {
 
 TEST_CASE("confidence tells right from wrong, and asking for runners-up changes no first choice") {
   const auto [training, test] = split_history(as(PlanKind::id, checklist().history), 0.7, 1);
-  for (const LearnOptions& options : {quick(network), quick(nearest), quick(inferred), LearnOptions{network}}) {
+  for (const LearnOptions& options :
+       {quick(network), quick(nearest), quick(inferred), LearnOptions{network}}) {
     const Generator generator = learn(training, options);
     const auto found = generator.suggest_all(test.people, 3);
     std::array<double, 2> sum{};
@@ -106,7 +107,8 @@ TEST_CASE("confidence tells right from wrong, and asking for runners-up changes 
 }
 
 TEST_CASE("a seed fixes the generator, whatever the threads") {
-  for (LearnOptions options : {quick(network, 3), {.method = network, .network = {.epochs = 9, .batch_size = 400}}}) {
+  for (LearnOptions options :
+       {quick(network, 3), {.method = network, .network = {.epochs = 9, .batch_size = 400}}}) {
     const std::string first = bytes_of(learn(checklist().history, options));
     options.threads = 2;
     CHECK(bytes_of(learn(checklist().history, options)) == first);

@@ -32,7 +32,7 @@ struct LearnNetworkOptions {
   std::optional<int> epochs = {};
   std::optional<std::size_t> batch_size = {};
   std::optional<double> dropout = {};
-  double work = 3e12;  ///< Floating-point operations of training, at most, unless `epochs` is set.
+  double work = 3e12;  ///< Floating-point operations for each network tried, at most, unless `epochs` is set.
   double learning_rate = 0.015;
   bool anneal = true;  ///< Lowers the learning rate to 0 over the epochs.
   bool batch_norm = true;

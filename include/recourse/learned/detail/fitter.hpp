@@ -38,10 +38,7 @@ class Fitter {
   /// The operations that training a network would take; infinite if it is out of reach.
   double work(Estimator network) {
     if (network == Estimator::dense_network) return DenseNetwork::work(sample_, options_);
-    const bool by_parts = network == Estimator::network_of_parts;
-    if (by_parts && real(sample_.book.parts.size()) * real(needs().size()) > most_cover_cells)
-      return infinity;
-    return schedule_cover(choices_of(sample_, needs()), needs().size(), options_).work;
+    return schedule_cover(sample_, needs(), parts_for(network), options_).work;
   }
 
   /// Nothing if the history does not suit this estimator.
@@ -53,9 +50,8 @@ class Fitter {
       case Estimator::cover_network:
       case Estimator::network_of_parts:
         if (std::isinf(work(estimator))) return std::nullopt;
-        return CoverNetwork{needs(),
-                            fit_cover(sample_, needs(), estimator == Estimator::network_of_parts, options_),
-                            sample_};
+        return CoverNetwork{needs(), fit_cover(sample_, needs(), parts_for(estimator), options_), sample_,
+                            options_.stop};
       case Estimator::nearest:
         return Nearest{sample_, options_.neighbours};
       case Estimator::intervals:
@@ -86,6 +82,10 @@ class Fitter {
   }
 
   const Evidence& evidence() { return evidence_ ? *evidence_ : evidence_.emplace(sample_, needs()); }
+
+  [[nodiscard]] std::size_t parts_for(Estimator network) const {
+    return network == Estimator::network_of_parts ? sample_.book.parts.size() : 0;
+  }
 
   bool factorable() { return needs().size() > 0 && needs().size() <= most_factored_needs; }
 

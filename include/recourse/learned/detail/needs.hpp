@@ -19,8 +19,8 @@ class Needs {
 
   /// Which side of a feature is the bad one is read from the history: a plan is seldom given to people on
   /// the bad side of a feature that it does not improve. A feature goes with the majority unless its own
-  /// evidence is strong. Rare plans avoid the commoner side by chance, so the majority is judged against
-  /// shuffled labels, and in doubt the low side is the bad one.
+  /// evidence is strong. Rare plans avoid the commoner side by chance, so the majority counts only what is
+  /// beyond three times the evidence under shuffled labels. In doubt the low side is the bad one.
   explicit Needs(const TrainingSet& sample) {
     const std::size_t features = sample.history.features.size();
     std::vector<std::vector<double>> cuts(features);
@@ -32,13 +32,14 @@ class Needs {
       cuts[feature] = cuts_of(sample.history, feature);
       for (const double cut : cuts[feature]) {
         for (const std::size_t side : {0U, 1U}) {
-          const auto [found, by_chance] = avoidance(sample, shuffled, {feature, static_cast<Test>(side), cut});
+          const auto [found, by_chance] =
+              avoidance(sample, shuffled, {feature, static_cast<Test>(side), cut});
           evidence[feature][side] += found;
-          lean_up += side == 1 ? found - by_chance : by_chance - found;
+          lean_up += (side == 1 ? 1 : -1) * (found - 3 * by_chance);
         }
       }
     }
-    const std::size_t usual = lean_up > 20 ? 1 : 0;
+    const std::size_t usual = lean_up > 10 ? 1 : 0;
     for (std::size_t feature = 0; feature < features; ++feature) {
       const bool contrary = evidence[feature][1 - usual] > 3 * evidence[feature][usual] + 20;
       const Test test = (usual == 1) != contrary ? Test::at_least : Test::below;
@@ -102,8 +103,8 @@ class Needs {
     return cuts;
   }
 
-  /// A log-likelihood ratio, summed over the plans whose takers hardly ever have this need: under the history's
-  /// labels, and under shuffled ones.
+  /// A log-likelihood ratio, summed over the plans whose takers hardly ever have this need: under the
+  /// history's labels, and under shuffled ones.
   static std::array<double, 2> avoidance(const TrainingSet& sample, const std::vector<std::size_t>& shuffled,
                                          const Need& need) {
     std::vector<std::array<double, 2>> having(sample.plans());

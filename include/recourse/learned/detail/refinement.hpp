@@ -67,11 +67,13 @@ inline PricedActions read_off_actions(const CoverWeights& weights, const std::ve
 /// Nothing if too few plans are known, or the covers turn out hard to solve.
 inline std::optional<Factoring> refine(const Factoring& factoring, const TrainingSet& sample,
                                        const Needs& needs, const Evidence& evidence, LearnOptions options) {
-  options.network = {};  // they describe the network that was asked for, which this is not
+  options.network = {.work = options.network.work};  // the rest describes the network that was asked for
+  const CoverSchedule schedule = schedule_cover(sample, needs, factoring.actions.costs().size(), options);
+  if (std::isinf(schedule.work)) return std::nullopt;
   const Choices choices = decomposed_choices(factoring, sample, needs, evidence);
-  if (choices.plans.size() < 2 || std::isinf(schedule_cover(choices, needs.size(), options).work))
-    return std::nullopt;
-  const TrainedCover trained = train_cover({start_from(factoring.actions), 0.02}, choices, options);
+  if (choices.plans.size() < 2) return std::nullopt;
+  const TrainedCover trained =
+      train_cover({start_from(factoring.actions), 0.02}, choices, schedule.training, options);
   PricedActions actions = read_off_actions(trained.weights, choices.plans);
   if (!actions.tractable(evidence.people)) return std::nullopt;
   return Factoring{std::move(actions), sample, evidence};

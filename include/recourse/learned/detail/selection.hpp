@@ -50,15 +50,14 @@ class ModelSelection {
       try_out(Estimator::dense_network, "a dense network");
   }
 
-  /// The winner, fitted again to the whole history, unless it is a dense network that took long. The new fit
+  /// The winner, fitted again to the whole history, unless it is a network that took long. The new fit
   /// has seen the validation people, so if it does clearly worse on them it has gone wrong, and the old one
   /// stays.
   Generator finish(const History& history) && {
     Trial& best = best_.value();
     sort_by(trials_, [&](const MethodTrial& a) { return a.method != method_of(best.predictor); });
     const double scale = std::min(1.0, (real(best.score.accuracy.correct) + 1) / (best.score.confidence + 1));
-    if (best.estimator != Estimator::dense_network ||
-        fitter(best.estimator).work(best.estimator) <= little_work) {
+    if (worth_refitting(best.estimator)) {
       tell("fitting the best to everyone");
       const bool copies = augments(best.estimator);
       const History more = copies ? augment(history, options_.augmentation, options_.seed) : History{};
@@ -85,7 +84,7 @@ class ModelSelection {
     Estimator estimator;
     Predictor predictor;
     Score score;
-    std::optional<PricedActions> actions;  ///< The hidden actions behind it, if any.
+    std::optional<PricedActions> actions;  ///< If they were refined, which is too slow to repeat.
   };
 
   void try_inference() {
@@ -95,7 +94,7 @@ class ModelSelection {
     if (by_covers < by_intervals / 2) return;
     try_out(Estimator::named_actions, "what each action serves");
     double by_actions = try_out(Estimator::hidden_actions, "the actions behind the plans");
-    if (options_.method != LearnMethod::automatic) return;
+    if (options_.method != LearnMethod::automatic || !options_.network.cover) return;
     // The network corrects actions that are nearly right, again and again while that gains.
     for (int round = 0; round < 3 && by_actions > accuracy() / 2 && short_of(0.995); ++round) {
       const double before =
@@ -104,22 +103,34 @@ class ModelSelection {
     }
   }
 
+  static bool is_network(Estimator estimator) {
+    using enum Estimator;
+    return estimator == dense_network || estimator == cover_network || estimator == network_of_parts;
+  }
+
+  /// A dense network gains little from a tenth more people, while a cover network gains their rare plans.
+  bool worth_refitting(Estimator estimator) {
+    return !is_network(estimator) ||
+           fitter(estimator).work(estimator) <= (estimator == Estimator::dense_network ? 1 : 5) * little_work;
+  }
+
   /// `inferred` weighs each person as evidence, which copies of them would distort.
   [[nodiscard]] bool augments(Estimator estimator) const {
-    using enum Estimator;
-    return augmented_ && (estimator == dense_network || estimator == cover_network ||
-                          estimator == network_of_parts || estimator == nearest);
+    return augmented_ && (is_network(estimator) || estimator == Estimator::nearest);
   }
   Fitter& fitter(Estimator estimator) { return augments(estimator) ? *augmented_ : plain_; }
 
   [[nodiscard]] double accuracy() const { return best_ ? best_->score.accuracy.share() : 0; }
 
-  /// The share of the validation people whose plan is among the training people's.
+  /// The share of the validation people whose plan can be spelled from those of the training people.
   [[nodiscard]] double share_reachable() const {
     const Codebook& book = plain_.sample().book;
-    std::set<std::string> known;
-    for (const Parts& plan : book.plans) known.insert(book.spell(plan));
-    const auto is_known = [&](const std::string& plan) { return known.contains(plan); };
+    const std::set<std::string> known(book.parts.begin(), book.parts.end());
+    const auto is_known = [&](const std::string& plan) {
+      if (book.kind == PlanKind::id) return known.contains(plan);
+      return std::ranges::all_of(parse_plan(plan),
+                                 [&](const PlanPart& part) { return known.contains(part_text(part)); });
+    };
     return static_cast<double>(std::ranges::count_if(canonical_plans(validation_), is_known)) /
            real(validation_.size());
   }
@@ -128,12 +139,20 @@ class ModelSelection {
   [[nodiscard]] bool short_of(double share) const { return !best_ || accuracy() < share * reachable_; }
 
   /// Whether a cover network is the best so far, and errs mostly because it has seen too few takers of each
-  /// plan: it does well on those whom it has seen. An estimator that assumes less would do worse.
+  /// plan: it does well on those whom it has seen. An estimator that assumes less would do worse, unless
+  /// there are numbers, which the cover network only cuts into steps.
   bool lacks_only_people() {
-    if (!best_ || !std::holds_alternative<CoverNetwork>(best_->predictor) || short_of(0.5)) return false;
-    const History seen = select_rows(training_, first_numbers(std::min<std::size_t>(training_.size(), 2000)));
-    const Score fit = measure(best_->predictor, fitter(best_->estimator).sample().book, seen);
-    return training_.size() > seen.size() && 1 - fit.accuracy.share() < (reachable_ - accuracy()) / 2;
+    constexpr std::size_t probes = 2000;
+    const auto is_flag = [](const Feature& each) {
+      return each.type == Type::binary || each.type == Type::category;
+    };
+    if (short_of(0.5) || !std::holds_alternative<CoverNetwork>(best_.value().predictor) ||
+        training_.size() < probes || !std::ranges::all_of(training_.features, is_flag)) {
+      return false;
+    }
+    const Score fit = measure(best_.value().predictor, fitter(best_.value().estimator).sample().book,
+                              select_rows(training_, first_numbers(probes)));
+    return 1 - fit.accuracy.share() < (reachable_ - accuracy()) / 2;
   }
 
   bool may_pay(Estimator network) {
@@ -169,9 +188,8 @@ class ModelSelection {
       earlier->accuracy = score.accuracy;
     }
     if (!best_ || correct > best_->score.accuracy.correct) {
-      const bool hidden = estimator == Estimator::hidden_actions || estimator == Estimator::refined_actions;
       best_ = Trial{estimator, std::move(*predictor), score,
-                    hidden ? std::optional{plain_.actions()} : std::nullopt};
+                    estimator == Estimator::refined_actions ? std::optional{plain_.actions()} : std::nullopt};
     }
     return score.accuracy.share();
   }

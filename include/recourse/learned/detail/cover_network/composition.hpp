@@ -23,6 +23,9 @@ struct Contender {
 /// had. A draft is judged by its merit, less a charge for each need that it leaves open.
 class Composition {
  public:
+  /// Multiplications for one person. The beam is narrowed to keep within it.
+  static constexpr std::size_t most_work = 1'000'000;
+
   Composition(const CoverWeights& weights, const NeedList& needs)
       : open_(weights.holes.rows(), std::ssize(needs)) {
     for (nn::Index part = 0; part < weights.holes.rows(); ++part) {
@@ -39,6 +42,8 @@ class Composition {
   /// The plan of most merit found, of at most `most_parts`, that is likelier than not to suit and has more
   /// merit than `floor`.
   [[nodiscard]] std::optional<Contender> best_above(float floor, std::size_t most_parts) const {
+    const std::size_t each_draft = most_parts * offered_.size() * static_cast<std::size_t>(open_.cols()) + 1;
+    const std::size_t width = std::clamp<std::size_t>(most_work / each_draft, 1, widest);
     std::optional<Contender> best;
     std::vector<Draft> beam{{{}, nn::Matrix::Ones(1, open_.cols())}};
     const float charge = std::abs(floor) / static_cast<float>(open_.cols() + 1);
@@ -59,13 +64,13 @@ class Composition {
           }
         }
       }
-      beam = best_drafts(std::move(steps));
+      beam = best_drafts(std::move(steps), width);
     }
     return best;
   }
 
  private:
-  static constexpr std::size_t beam_width = 64;
+  static constexpr std::size_t widest = 64;
 
   struct Draft {
     Contender plan;   ///< Its penalty is that of its bars.
@@ -90,11 +95,11 @@ class Composition {
     return std::move(draft.plan);
   }
 
-  [[nodiscard]] std::vector<Draft> best_drafts(std::vector<Step> steps) const {
+  [[nodiscard]] std::vector<Draft> best_drafts(std::vector<Step> steps, std::size_t width) const {
     std::ranges::make_heap(steps, {}, &Step::promise);
     std::vector<Draft> drafts;
     std::set<Parts> seen;
-    for (; !steps.empty() && drafts.size() < beam_width; steps.pop_back()) {
+    for (; !steps.empty() && drafts.size() < width; steps.pop_back()) {
       std::ranges::pop_heap(steps, {}, &Step::promise);
       Draft draft = extended(*steps.back().draft, *steps.back().part);
       if (seen.insert(draft.plan.parts).second) drafts.push_back(std::move(draft));

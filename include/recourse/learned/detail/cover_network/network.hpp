@@ -16,20 +16,24 @@ class CoverNetwork {
  public:
   /// A layer of parts may suggest new plans, unless it would thereby get wrong more of the training people
   /// than are likely to need one.
-  CoverNetwork(Needs needs, CoverWeights weights, const TrainingSet& sample)
-      : needs_{std::move(needs)}, weights_{std::move(weights)} {
+  CoverNetwork(Needs needs, CoverWeights weights, const TrainingSet& sample, const std::stop_token& stop)
+      : needs_{std::move(needs)}, weights_{std::move(weights)}, novelty_{sample.share_of_new_plans()} {
     tabulate(sample.book);
-    if (!weights_.by_parts()) return;
-    most_parts_ = std::ranges::max(sample.book.plans, {}, &Parts::size).size() + 1;
+    const std::size_t longest = std::ranges::max(sample.book.plans, {}, &Parts::size).size() + 1;
+    if (!weights_.by_parts() ||
+        longest * static_cast<std::size_t>(weights_.holes.size()) > Composition::most_work)
+      return;
+    most_parts_ = longest;
     const std::size_t probes = std::min<std::size_t>(sample.size(), 2000);
     std::size_t spoiled = 0;
     for (std::size_t i = 0; i < probes; ++i) {
+      require_running(stop);
       const std::size_t row = i * sample.size() / probes;
       const std::vector<Prediction> found = rank(sample.history.people[row], sample.book, 2);
       const bool is_new = std::ranges::find(sample.book.plans, found[0].parts) == sample.book.plans.end();
       spoiled += is_new && found.back().parts == sample.book.plans[sample.labels[row]] ? 1U : 0U;
     }
-    if (real(spoiled) > sample.share_of_new_plans() * real(probes)) most_parts_ = 0;
+    if (real(spoiled) > novelty_ * real(probes)) most_parts_ = 0;
   }
 
   [[nodiscard]] std::vector<Prediction> rank(Values person, const Codebook& book, std::size_t top) const {
@@ -49,7 +53,7 @@ class CoverNetwork {
   }
 
   void save(BinaryWriter& out) const {
-    out.put(needs_, weights_.by_parts(), most_parts_);
+    out.put(needs_, weights_.by_parts(), most_parts_, novelty_);
     for (const nn::Matrix* matrix : {&weights_.merits, &weights_.bars, &weights_.holes})
       out.put_each(entries_of(*matrix));
   }
@@ -57,8 +61,9 @@ class CoverNetwork {
   CoverNetwork(BinaryReader& in, std::size_t features, const Codebook& book) : needs_{in, features} {
     const bool by_parts = in.flag();
     most_parts_ = in.integer<std::size_t>(0, by_parts ? book.parts.size() + 1 : 0);
+    novelty_ = in.real(1e-30, 1);
     const std::size_t units = by_parts ? book.parts.size() : book.plans.size();
-    in.require(needs_.size() > 0 &&
+    in.require(needs_.size() > 0 && needs_.size() <= Needs::most_needs &&
                    real(std::max(units, book.plans.size())) * real(needs_.size()) <= most_cover_cells,
                "its network does not match its features and plans");
     const auto read = [&](nn::Matrix& matrix, std::size_t rows, std::size_t columns) {
@@ -128,10 +133,10 @@ class CoverNetwork {
     }
   }
 
-  /// The likeliest first, with probabilities that sum to 1.
-  static std::vector<Prediction> compare(const std::vector<Contender>& plans) {
+  /// The likeliest first, with some probability left for none of them: most of it, where none suits.
+  [[nodiscard]] std::vector<Prediction> compare(const std::vector<Contender>& plans) const {
     const float least = std::ranges::min(plans, {}, &Contender::penalty).penalty;
-    double total = 0;
+    double total = novelty_ * std::exp(double{least});
     std::vector<Prediction> predictions = map_to_vector(plans, [&](const Contender& plan) {
       double probability = std::exp(least - plan.penalty);
       for (const Contender& rival : plans)
@@ -139,8 +144,8 @@ class CoverNetwork {
       total += probability;
       return Prediction{plan.parts, probability};
     });
-    for (Prediction& each : predictions) each.confidence /= total;
     sort_by(predictions, [](const Prediction& each) { return each.confidence; }, Order::descending);
+    for (Prediction& each : predictions) each.confidence /= total;
     return predictions;
   }
 
@@ -148,6 +153,7 @@ class CoverNetwork {
 
   Needs needs_;
   CoverWeights weights_;
+  double novelty_ = 1;          ///< The chance that a person needs a plan that nobody has had.
   std::size_t most_parts_ = 0;  ///< Of a new plan; 0 if there are to be none.
   PenaltyTable table_;
 };

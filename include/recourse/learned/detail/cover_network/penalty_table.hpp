@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cstddef>
+#include <cstdint>
 #include <span>
 #include <utility>
 #include <vector>
@@ -14,13 +15,14 @@
 namespace recourse::detail::learned {
 
 /// The numbers of a person's needs, rising.
-using NeedList = std::vector<std::size_t>;
+using NeedList = std::vector<std::uint16_t>;
+static_assert(Needs::most_needs <= 1U << 16U);
 
 inline NeedList list_needs(const Needs& needs, Values person) {
   std::vector<Word> bits(needs.size() / 64 + 1);
   needs.read(person, bits);
   NeedList list;
-  for_each_bit(bits, [&](std::size_t need) { list.push_back(need); });
+  for_each_bit(bits, [&](std::size_t need) { list.push_back(static_cast<std::uint16_t>(need)); });
   return list;
 }
 

@@ -20,38 +20,39 @@ namespace recourse::detail::learned {
 /// The most plans times needs. Training holds about twenty matrices of that size.
 inline constexpr double most_cover_cells = 1e7;
 
-inline Choices choices_of(const TrainingSet& sample, const Needs& needs) {
-  return {map_to_vector(sample.history.people, [&](Values person) { return list_needs(needs, person); }),
-          sample.labels, sample.book.plans};
-}
-
 struct CoverSchedule {
   nn::TrainingOptions training;
   double work = 0;  ///< Infinite if the network is out of reach.
 };
 
-/// Fills in what the options leave unset: 12 epochs, or more to make 600 steps, as far as `work` allows.
-inline CoverSchedule schedule_cover(const Choices& choices, std::size_t needs, const LearnOptions& options) {
-  constexpr double longer_steps = 12;  // than a dense network's: these weights are log-odds, which go far
+/// Fills in what the options leave unset: 12 epochs, or more to make 600 steps, as far as `work` allows. The
+/// units are the `parts` of the plans or, if that is 0, the plans.
+inline CoverSchedule schedule_cover(const TrainingSet& sample, const Needs& needs, std::size_t parts,
+                                    const LearnOptions& options) {
   const LearnNetworkOptions& asked = options.network;
-  const double people = real(choices.people.size());
-  const double cells = real(choices.plans.size()) * real(needs);
-  const std::size_t batch =
-      asked.batch_size.value_or(std::clamp<std::size_t>(choices.people.size() / 32, 32, 2048));
+  const double people = real(sample.size());
+  const std::size_t batch = asked.batch_size.value_or(std::clamp<std::size_t>(sample.size() / 32, 32, 2048));
   const double steps = std::ceil(people / real(batch));
+  const std::size_t probes = std::min<std::size_t>(sample.size(), 500);
   double lacks = 0;
-  for (const NeedList& person : choices.people) lacks += real(person.size());
-  const double epoch_work = 2 * lacks * real(choices.plans.size()) + 300 * steps * cells;
+  for (std::size_t i = 0; i < probes; ++i)
+    lacks += real(list_needs(needs, sample.history.people[i * sample.size() / probes]).size()) / real(probes);
+  double mentions = 0;
+  for (const Parts& plan : sample.book.plans) mentions += parts > 0 ? real(plan.size()) : 0;
+  const double cells = real(sample.plans() + parts) * real(needs.size());
+  // Everyone meets every plan, and each step takes some hundred operations for each weight.
+  const double epoch_work =
+      2 * people * lacks * real(sample.plans()) + steps * (300 * cells + 20 * mentions * real(needs.size()));
   const double epochs = std::min(std::max(12.0, std::ceil(600 / steps)), std::floor(asked.work / epoch_work));
   const nn::TrainingOptions training{.epochs = asked.epochs.value_or(static_cast<int>(epochs)),
                                      .batch_size = signed_size(batch),
-                                     .learning_rate = longer_steps * asked.learning_rate,
+                                     .learning_rate = asked.learning_rate,
                                      .penalty = {.l2 = 0.05 / people},
                                      .patience = 0,
                                      .seed = options.seed,
                                      .threads = options.threads,
                                      .stop = options.stop};
-  const bool fits = needs > 0 && cells <= most_cover_cells && (asked.epochs || epochs >= 1);
+  const bool fits = needs.size() > 0 && cells <= most_cover_cells && (asked.epochs || epochs >= 1);
   return {training, fits ? training.epochs * epoch_work : infinity};
 }
 
@@ -61,8 +62,9 @@ struct TrainedCover {
 };
 
 inline TrainedCover train_cover(const TrainedCover& start, const Choices& choices,
-                                const LearnOptions& options) {
-  constexpr float merit_steps = 3;  // times as long as those of the other weights
+                                nn::TrainingOptions training, const LearnOptions& options) {
+  constexpr double longer_steps = 12;  // than a dense network's: these weights are log-odds, which go far
+  constexpr float merit_steps = 3;     // times as long again
   constexpr double sharpening = 10;
   const CoverWeights& from = start.weights;
   CoverWeights moves{0 * from.merits, 0 * from.bars, 0 * from.holes};
@@ -84,11 +86,9 @@ inline TrainedCover train_cover(const TrainedCover& start, const Choices& choice
             return mean(loss(plan_outputs(layer_on(tape), choices.plans), rows));
           },
       .validation = [&](nn::Tape&) { return -double{sharpness}; }};  // so the last epoch is the one kept
-  nn::TrainingOptions training =
-      schedule_cover(choices, static_cast<std::size_t>(from.bars.cols()), options).training;
   training.schedule = [&](double done) {
     sharpness = static_cast<float>(std::pow(sharpening, done));
-    return nn::warm_cosine(done);
+    return longer_steps * nn::warm_cosine(done);
   };
   training.observer = [&](const nn::Progress& at) {
     if (options.progress) options.progress(text("cover network: epoch ", at.epoch, " of ", training.epochs));
@@ -106,17 +106,20 @@ inline TrainedCover train_cover(const TrainedCover& start, const Choices& choice
 }
 
 /// Trains from the counts. If many labels turn out to be wrong, those have misled the counts, so it starts
-/// once more and allows for them.
-inline CoverWeights fit_cover(const TrainingSet& sample, const Needs& needs, bool by_parts,
+/// once more and allows for them, if there is work left for that.
+inline CoverWeights fit_cover(const TrainingSet& sample, const Needs& needs, std::size_t parts,
                               const LearnOptions& options) {
-  const Choices choices = choices_of(sample, needs);
+  const Choices choices{
+      map_to_vector(sample.history.people, [&](Values person) { return list_needs(needs, person); }),
+      sample.labels, sample.book.plans};
+  const CoverSchedule schedule = schedule_cover(sample, needs, parts, options);
   const auto train = [&](double wrong) {
-    const NeedCounts counts{choices, needs.size(), by_parts ? sample.book.parts.size() : 0, wrong};
-    return train_cover({by_parts ? start_parts(counts, sample, needs) : start_whole(counts), wrong}, choices,
-                       options);
+    const NeedCounts counts{choices, needs.size(), parts, wrong};
+    return train_cover({parts > 0 ? start_parts(counts, sample, needs) : start_whole(counts), wrong}, choices,
+                       schedule.training, options);
   };
   TrainedCover trained = train(1e-3);
-  if (trained.wrong > 0.025) trained = train(trained.wrong);
+  if (trained.wrong > 0.025 && 2 * schedule.work <= options.network.work) trained = train(trained.wrong);
   return std::move(trained.weights);
 }
 
