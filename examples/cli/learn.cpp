@@ -176,7 +176,7 @@ Command learn_command() {
             "Held out to choose by. Default: 0.2, less of a large history"},
            {"--preset",
             &flags->preset,
-            "The network sizes of Naggita et al., which take hours",
+            "The dense networks of Naggita et al., which take hours",
             false,
             {"paper"}},
            {"--epochs N", &flags->epochs, "Of a network. Default: sized to about a minute of CPU at most"},
