@@ -9,7 +9,7 @@ if(command_sources)
   set_target_properties(recourse_cli PROPERTIES OUTPUT_NAME recourse INSTALL_RPATH_USE_LINK_PATH ON)
   # Two translation units, so that two cores share the work and neither compiles the library many times over.
   set(method_sources ${command_sources})
-  list(FILTER method_sources INCLUDE REGEX "/(explain|manifold|learn|suggest)\\.cpp$")
+  list(FILTER method_sources INCLUDE REGEX "/(causal|explain|manifold|learn|suggest)\\.cpp$")
   set_source_files_properties(${command_sources} PROPERTIES UNITY_GROUP files)
   set_source_files_properties(${method_sources} PROPERTIES UNITY_GROUP methods)
   set_target_properties(recourse_cli PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)

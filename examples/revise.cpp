@@ -26,6 +26,7 @@
 #include "revise/logistic.hpp"
 #include "revise/tiny.hpp"
 #include "revise/twins.hpp"
+#include "revise/twins_effect.hpp"
 
 int main(int argc, char** argv) {
   // Each takes the arguments after its name, and returns the exit status.

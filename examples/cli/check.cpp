@@ -280,6 +280,7 @@ Command check_command() {
   Command command{"check", "Check and price saved plans, or another tool's final rows"};
   options->inputs.add_flags(command.flags);
   options->inputs.add_safeguard_flags(command.flags);
+  options->inputs.add_causal_flags(command.flags);
   command.flags.push_back({"--plans FILE", &options->plans, "Plans as --format jsonl prints them"});
   command.flags.push_back({"--rows FILE", &options->rows, "CSV of the people as they end up"});
   command.flags.push_back({.name = "--by COLUMN",

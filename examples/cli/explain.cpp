@@ -46,7 +46,7 @@ void validate(const ExplainFlags& options) {
   const bool exact = options.method == "auto" || options.method == "exact";
   refuse(!exact && options.method != "revise" && options.method != "search",
          "--method " + options.method + " is not supported; the methods are auto, exact, revise and search");
-  if (options.method != "auto") options.revise.validate(options.method == "revise");
+  if (options.method != "auto") options.revise.validate(options.method == "revise", options.inputs);
   refuse(!exact && options.needs_exact(), "--solver, --pareto and --write-lp are only for the exact method");
   const bool rows = options.printing.format == "rows";
   const Inputs& inputs = options.inputs;
@@ -78,9 +78,11 @@ Explainer make_explainer(const ExplainFlags& flags, const io::Loaded& loaded) {
                                 : flags.method == "revise"                     ? Method::revise
                                                                                : Method::automatic);
   options.search.seed = flags.seed.value_or(0);
-  if (!flags.revise.manifold.empty())
+  // A CEVAE is its own manifold, but REVISE takes no named actions.
+  const bool causal = !flags.inputs.under.empty() && (loaded.problem.catalog().empty() || flags.method == "revise");
+  if (causal || !flags.revise.manifold.empty())
     options.revise = [&](const Problem& problem) {
-      return flags.revise.prepare(problem, flags.seed.value_or(0));
+      return flags.revise.prepare(problem, flags.inputs, flags.seed.value_or(0));
     };
   options.diagnose =
       !flags.no_diagnosis && (flags.printing.format == "text" || flags.printing.format == "jsonl");
@@ -183,7 +185,7 @@ int explain(const ExplainFlags& options) {
   io::Loaded loaded = options.inputs.load(rules);
   const Problem& problem = loaded.problem;
   const Explainer explainer = make_explainer(options, loaded);
-  options.revise.validate(explainer.method() == Method::revise);
+  options.revise.validate(explainer.method() == Method::revise, options.inputs);
   if (options.row) {
     write_program(explainer.exact(), loaded.people, options, output);
     return 0;
@@ -229,6 +231,7 @@ Command explain_command() {
   Command command{"explain", "Find the cheapest plan for each refused person"};
   options->inputs.add_flags(command.flags);
   options->inputs.add_safeguard_flags(command.flags);
+  options->inputs.add_causal_flags(command.flags);
   options->printing.add_flags(command.flags);
   command.flags.insert(
       command.flags.end(),

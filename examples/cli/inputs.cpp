@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <fstream>
 #include <utility>
 
 #include "recourse/io/explainer.hpp"
@@ -14,6 +15,21 @@ using namespace recourse;
 
 static_assert(library_version == RECOURSE_VERSION,
               "core/version.hpp and CMakeLists.txt must give one version");
+
+namespace {
+
+/// No reader of models would know what to say of one. A pipe is left unread.
+void refuse_cevae(const io::Source& model) {
+  constexpr std::string_view signature = "RCRS-CEV";
+  std::string start(signature.size(), '\0');
+  std::error_code unknown;
+  if (std::filesystem::is_regular_file(model.path, unknown))
+    std::ifstream{model.path, std::ios::binary}.read(start.data(), std::ssize(start));
+  if ((model.content ? *model.content : start).starts_with(signature))
+    throw WrongCall{model.path + " is a CEVAE: it is for effects, and for explain and check with --under TREATMENT"};
+}
+
+}  // namespace
 
 Flag Inputs::encoding_flag() {
   return {"--encoding NAME", &paths.encoding,
@@ -40,6 +56,11 @@ void Inputs::add_safeguard_flags(std::vector<Flag>& flags) {
                    "For [target] survive: the model trained again, on another sample; give at least 3"});
   flags.push_back(
       {"--forest FILE", &forest, "For [realism]: an isolation forest. Default: one fitted on --reference"});
+}
+
+void Inputs::add_causal_flags(std::vector<Flag>& flags) {
+  flags.push_back({"--under TREATMENT", &under, "For a --model from `recourse cevae`: what everyone is given"});
+  flags.push_back({"--good OUTCOME", &good, "With --under: the outcome to seek; high or low for an amount"});
 }
 
 std::vector<std::string> Inputs::all(std::vector<std::string> others) const {
@@ -77,6 +98,7 @@ InputRecord Inputs::record(const io::Loaded& loaded) const {
 
 io::Model Inputs::read_model(io::RulesFile& file) const {
   if (models.size() != 1) throw WrongCall{"this command takes --model once"};
+  refuse_cevae(models[0]);
   const bool listed = !file.features.empty();
   std::vector<std::string> weights;
   io::Model model = io::read_model(models[0], file, paths.source(paths.people), &weights);
@@ -98,7 +120,11 @@ io::Loaded Inputs::load(io::RulesFile file, std::optional<io::Model> model) cons
   for (const std::string& path : siblings) sources.siblings.push_back(paths.source(path));
   sources.forest = forest;
   if (!json_lines()) sources.people = people();
-  io::Loaded loaded = model ? io::load(std::move(*model), std::move(sources)) : io::load(std::move(sources));
+  if (under.empty()) std::ranges::for_each(sources.models, refuse_cevae);
+  if (under.empty() && !good.empty()) throw WrongCall{"--good needs --under; for other models give [target] class"};
+  io::Loaded loaded = !under.empty() ? load_causal(std::move(sources))
+                      : model        ? io::load(std::move(*model), std::move(sources))
+                                     : io::load(std::move(sources));
   std::ranges::for_each(loaded.other_files, protect_input);
   std::ranges::for_each(loaded.notes, note);
   return loaded;

@@ -20,6 +20,8 @@ struct Inputs {
   std::vector<std::string> siblings;
   std::string forest;
   std::string rules;
+  std::string under;  ///< If not empty, the model is a CEVAE, and everyone is given this treatment.
+  std::string good;
   recourse::io::Paths paths;
   std::string input = "csv";  ///< The format of the people.
   bool scores = true;  ///< False if no one is scored, so that the people need no `[model] expected` column.
@@ -33,6 +35,8 @@ struct Inputs {
   void add_flags(std::vector<Flag>& flags);
   /// Adds --sibling and --forest, for a command that makes or checks plans.
   void add_safeguard_flags(std::vector<Flag>& flags);
+  /// Adds --under and --good.
+  void add_causal_flags(std::vector<Flag>& flags);
 
   /// Every path that was given, with `others`. Throws if two are standard input, or the encoding is unknown.
   [[nodiscard]] std::vector<std::string> all(std::vector<std::string> others = {}) const;
@@ -57,6 +61,8 @@ struct Inputs {
   /// Reads the models, unless one is given, and prints the notes.
   [[nodiscard]] recourse::io::Loaded load(recourse::io::RulesFile file,
                                           std::optional<recourse::io::Model> model = {}) const;
+  /// The part of `load` for a CEVAE. It is in causal.cpp, with the networks.
+  [[nodiscard]] recourse::io::Loaded load_causal(recourse::io::Sources sources) const;
   /// Those that were loaded. Without --reference, `survive` is calibrated on the people themselves.
   [[nodiscard]] recourse::Safeguards safeguards(const recourse::io::Loaded& loaded,
                                                 std::optional<std::uint64_t> threads) const;

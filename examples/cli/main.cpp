@@ -13,6 +13,8 @@ Command init_command();
 Command check_command();
 Command manifold_command();
 Command plausibility_command();
+Command cevae_command();
+Command effects_command();
 Command learn_command();
 Command suggest_command();
 Command audit_command();
@@ -27,6 +29,8 @@ std::vector<Command> commands() {
   all.push_back(check_command());
   all.push_back(manifold_command());
   all.push_back(plausibility_command());
+  all.push_back(cevae_command());
+  all.push_back(effects_command());
   all.push_back(learn_command());
   all.push_back(suggest_command());
   all.push_back(audit_command());

@@ -12,6 +12,7 @@
 
 #include "inputs.hpp"
 #include "output.hpp"
+#include "recourse/io/causal.hpp"
 #include "recourse/io/manifold_table.hpp"
 #include "recourse/manifold/autoencoder.hpp"
 #include "recourse/manifold/plausibility.hpp"
@@ -23,14 +24,9 @@ namespace {
 
 using namespace recourse;
 
-struct ManifoldOptions {
+struct ManifoldOptions : TrainingFlags {
   Inputs inputs;
   std::string kind = "vae";
-  std::string out;
-  bool unconditioned = false;
-  std::optional<std::uint64_t> latent;
-  std::optional<std::uint64_t> epochs;
-  std::optional<std::uint64_t> seed;
 };
 
 std::string joined(const std::vector<std::string>& names) {
@@ -55,20 +51,11 @@ ManifoldTable read_table(const ManifoldOptions& options) {
 }
 
 int train(const ManifoldOptions& options) {
-  if (options.latent && (*options.latent < 1 || *options.latent > 4096))
-    throw WrongCall{"--latent is from 1 to 4096"};
-  if (options.epochs && (*options.epochs < 1 || *options.epochs > 1'000'000))
-    throw WrongCall{"--epochs is from 1 to 1000000"};
+  options.validate();
   Output output{options.out, options.inputs.all()};
   if (output.on_terminal()) throw WrongCall{"a manifold is not text: give --out a file"};
   const ManifoldTable table = read_table(options);
-  for (const bool conditioned : {false, true}) {
-    std::vector<std::string> names;
-    for (const ManifoldColumn& column : table.columns) {
-      if (column.conditioned == conditioned) names.push_back(column.name);
-    }
-    if (!names.empty()) note((conditioned ? "conditioned on " : "modelling ") + joined(names));
-  }
+  note_columns(table.columns);
 
   AutoencoderOptions settings{.latent = static_cast<nn::Index>(options.latent.value_or(0))};
   settings.training.epochs = static_cast<int>(options.epochs.value_or(0));
@@ -113,14 +100,6 @@ Autoencoder read_manifold(const std::string& path, const Problem& problem) {
   }
 }
 
-/// The networks work in float32, so further digits would be noise.
-std::string single_precision(double number) {
-  std::array<char, 64> digits{};
-  return {digits.data(), std::to_chars(digits.data(), digits.data() + digits.size(),
-                                       static_cast<float>(number), std::chars_format::fixed)
-                             .ptr};
-}
-
 struct PlausibilityOptions {
   Inputs inputs;
   Printing printing;
@@ -151,6 +130,28 @@ int score_plausibility(const PlausibilityOptions& options) {
 
 }  // namespace
 
+void TrainingFlags::validate() const {
+  if (latent && (*latent < 1 || *latent > 4096)) throw WrongCall{"--latent is from 1 to 4096"};
+  if (epochs && (*epochs < 1 || *epochs > 1'000'000)) throw WrongCall{"--epochs is from 1 to 1000000"};
+}
+
+void note_columns(const std::vector<ManifoldColumn>& columns) {
+  for (const bool conditioned : {false, true}) {
+    std::vector<std::string> names;
+    for (const ManifoldColumn& column : columns) {
+      if (column.conditioned == conditioned) names.push_back(column.name);
+    }
+    if (!names.empty()) note((conditioned ? "conditioned on " : "modelling ") + joined(names));
+  }
+}
+
+std::string single_precision(double number) {
+  std::array<char, 64> digits{};
+  return {digits.data(), std::to_chars(digits.data(), digits.data() + digits.size(),
+                                       static_cast<float>(number), std::chars_format::fixed)
+                             .ptr};
+}
+
 void ReviseFlags::add_flags(std::vector<Flag>& flags) {
   flags.insert(flags.end(),
                {{"--manifold FILE", &manifold, "For revise: what `recourse manifold` saved"},
@@ -159,8 +160,8 @@ void ReviseFlags::add_flags(std::vector<Flag>& flags) {
                 {"--lambda X", &lambda, "For revise: the weight of cost. Default: chosen per person"}});
 }
 
-void ReviseFlags::validate(bool chosen) const {
-  if (chosen && manifold.empty())
+void ReviseFlags::validate(bool chosen, const Inputs& inputs) const {
+  if (chosen && manifold.empty() && inputs.under.empty())
     throw WrongCall{"--method revise needs --manifold FILE; `recourse manifold` trains one"};
   if (!chosen && (!manifold.empty() || published || realism || lambda)) {
     throw WrongCall{"--manifold, --realism, --published and --lambda need --method revise"};
@@ -168,9 +169,10 @@ void ReviseFlags::validate(bool chosen) const {
   if (published && realism) throw WrongCall{"--published has no dial, so it takes no --realism"};
 }
 
-ExplainerOptions::AnyMethod ReviseFlags::prepare(const Problem& problem, std::uint64_t seed) const {
+ExplainerOptions::AnyMethod ReviseFlags::prepare(const Problem& problem, const Inputs& inputs, std::uint64_t seed) const {
   ReviseOptions options{.published = published, .lambda = lambda, .seed = seed};
   options.realism = realism.value_or(options.realism);
+  if (manifold.empty()) return Revise{problem, io::read_cevae(inputs.source(inputs.models.at(0))), options};
   return Revise{problem, read_manifold(manifold, problem), options};
 }
 

@@ -169,11 +169,13 @@ std::optional<io::Answer> guarded(const io::People& people, const Inputs* json, 
 
 void note(std::string_view words) {
   // The library knows nothing of the command, so these add to its messages what to type.
-  static constexpr std::array<std::pair<std::string_view, std::string_view>, 6> hints{{
+  static constexpr std::array<std::pair<std::string_view, std::string_view>, 8> hints{{
       {"or name its encoding", ", with --encoding"},
       {"needs reference data", "; give the people to use with --reference"},
       {"so the rules must list the values of", "; `recourse init` drafts them"},
       {"train the manifold again", " (`recourse manifold`)"},
+      {"say which of them the treated have", ", with --treated"},
+      {"in quotes as [target] class", ", or with --good"},
       {"plans are JSON lines", ", as `--format jsonl` prints them"},
       {"count as refused and undecided", " Give suggest a --model."},
   }};

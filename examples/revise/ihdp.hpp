@@ -42,10 +42,13 @@ inline Observations ihdp_observations(Rows rows) {
   return data;
 }
 
-/// The absolute error of the average effect, and the root mean squared error of each person's.
+/// One estimate's errors over the replications: the absolute error of the average effect, and the root mean
+/// squared error of each person's.
 struct EffectErrors {
-  std::vector<double> average;
-  std::vector<double> personal;
+  const char* name = "";
+  std::vector<double> average = {};
+  std::vector<double> personal = {};
+  std::vector<double> covered = {};  ///< 1 where the 95% interval holds the true effect.
 
   void add(Rows rows, std::vector<double> effects) {
     for (std::size_t i = 0; i < rows.size(); ++i) effects[i] -= rows[i][4] - rows[i][3];
@@ -54,9 +57,19 @@ struct EffectErrors {
     personal.push_back(std::sqrt(mean_of(effects)));
   }
 
-  void print(const char* name) const {
-    std::printf("| %s | %.2f | %.2f | %.2f | %.2f |\n", name, mean_of(average), median_of(average),
-                mean_of(personal), median_of(personal));
+  void add(Rows rows, const EffectEstimate& estimate) {
+    double truth = 0;
+    for (const std::vector<double>& row : rows) truth += (row[4] - row[3]) / static_cast<double>(rows.size());
+    average.push_back(std::abs(estimate.effect - truth));
+    covered.push_back(estimate.interval().contains(truth) ? 1 : 0);
+  }
+
+  void print(const char* people) const {
+    std::printf("| %s | %s | %.3f (%.3f) | ", people, name, mean_of(average), median_of(average));
+    if (!covered.empty()) std::printf("%.0f%% ", 100 * mean_of(covered));
+    std::printf("| ");
+    if (!personal.empty()) std::printf("%.2f (%.2f) ", mean_of(personal), median_of(personal));
+    std::puts("|");
   }
 };
 
@@ -67,7 +80,9 @@ inline int ihdp(std::span<const std::string> arguments) {
     columns.push_back({detail::text('x', c), c <= 6 ? Likelihood::real : Likelihood::binary});
   CevaeOptions options{.outcome = Likelihood::real};
   options.training.seed = settings.seed;
-  std::array<EffectErrors, 4> errors;
+  std::array<std::vector<EffectErrors>, 2> errors{
+      {{{"Naive"}, {"CEVAE alone"}, {"Doubly robust, in sample"}, {"Doubly robust, cross-fitted"}},
+       {{"Naive"}, {"CEVAE alone"}, {"Doubly robust"}}}};
   for (int replication = 1; replication <= 10; ++replication) {
     const auto path = data_file(detail::text("data/ihdp/ihdp_npci_", replication, ".csv"));
     if (!path) return skipped;
@@ -81,16 +96,19 @@ inline int ihdp(std::span<const std::string> arguments) {
     }
     const Cevae cevae = Cevae::train(columns, data, options);
     for (std::size_t p = 0; p < 2; ++p) {
-      errors[2 * p].add(parts[p], std::vector<double>(parts[p].size(), naive_effect(data)));
-      errors[2 * p + 1].add(parts[p], cevae.effects(ihdp_observations(parts[p]).rows));
+      const Observations own = ihdp_observations(parts[p]);
+      errors[p][0].add(parts[p], std::vector<double>(parts[p].size(), naive_effect(data)));
+      errors[p][1].add(parts[p], cevae.effects(own.rows));
+      errors[p][2].add(parts[p], cevae.estimate_effect(own));
     }
+    errors[0][3].add(parts[0], Cevae::cross_fit_effect(columns, data, options));
   }
   std::puts(
-      "Errors over 10 replications\n\n| Estimate | Average effect, mean | Median | Personal effects, mean | "
-      "Median |\n|---|---|---|---|---|");
-  const std::array names{"Naive, training people", "CEVAE, training people", "Naive, test people",
-                         "CEVAE, test people"};
-  for (std::size_t k = 0; k < errors.size(); ++k) errors[k].print(names[k]);
+      "Mean errors over 10 replications, with the medians\n\n"
+      "| People | Estimate | Average effect | Covered | Personal effects |\n|---|---|---|---|---|");
+  for (std::size_t p = 0; p < 2; ++p) {
+    for (const EffectErrors& each : errors[p]) each.print(p == 0 ? "Training" : "Test");
+  }
   return 0;
 }
 

@@ -234,8 +234,5 @@ inline int study_twins(const Settings& settings, bool with_recourse) {
 inline int twins(std::span<const std::string> arguments) {
   return study_twins(read_settings(arguments), true);
 }
-inline int twins_effect(std::span<const std::string> arguments) {
-  return study_twins(read_settings(arguments), false);
-}
 
 }  // namespace study

@@ -5,6 +5,7 @@
 """
 
 from ._audit import Audit, audit, broken_promises
+from ._causal import Cevae, Effect
 from ._explainer import Explainer
 from ._learned import Generator
 from ._plots import plot_alternatives, plot_helped, plot_plan
@@ -15,7 +16,9 @@ from ._safeguards import Survival
 __version__ = "0.1.0"
 __all__ = [
     "Audit",
+    "Cevae",
     "Diagnosis",
+    "Effect",
     "Explainer",
     "Explanation",
     "Generator",

@@ -36,7 +36,7 @@ class Explainer:
     any frame is changed.
 
     Args:
-        model: A fitted estimator or pipeline, or a function from rows to probabilities.
+        model: A fitted estimator or pipeline, a function from rows to probabilities, or `Cevae.under(treatment)`.
         X_train: Rows like those that it was fitted on: a pandas or polars frame, or an array.
         good: The label of the good outcome, from `model.classes_`. For a score or a regression, "high" or "low".
             It is needed unless there is a `range`, or the rules give `[target] class` as a label.
@@ -162,7 +162,7 @@ class Explainer:
 
     @property
     def method(self) -> str:
-        """Which method answers: "exact" or "search"."""
+        """Which method answers: "exact", "search" or "revise"."""
         return self._engine.method
 
     @property

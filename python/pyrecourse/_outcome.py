@@ -10,6 +10,7 @@ from ._convert import level_name, wrap
 from ._judge import Judge
 from ._people import is_polars
 from ._rules import Rules, sides
+from ._treated import TreatedClassifier, TreatedRegressor
 
 _OUTCOMES = ("probability", "score", "range", "predicted")
 
@@ -41,11 +42,12 @@ def judge_of(
     if good is None and "range" not in target and not isinstance(label, str):
         raise TypeError("good is needed: the label of the good outcome, or for a score 'high' or 'low'")
 
+    if isinstance(model, TreatedClassifier) and (good is not None or label is not None):
+        good = model._class(label if good is None else good)
     is_side = isinstance(good, str) and good in ("high", "low") and good not in list(getattr(model, "classes_", []))
     schema = X.lazy().collect_schema() if is_polars(X) else None
-    estimator = wrap(
-        model, X if isinstance(X, np.ndarray) else frame, score=is_side or "range" in target, schema=schema
-    )
+    score = is_side or "range" in target or isinstance(model, TreatedRegressor)
+    estimator = wrap(model, X if isinstance(X, np.ndarray) else frame, score=score, schema=schema)
     if good is None:
         good = next((each for each in estimator.classes if level_name(each) == label), label)
     return Judge(estimator, good, target if cut_off is None else target | {estimator.kind: cut_off})

@@ -10,6 +10,7 @@ from typing import Any, Literal
 import pandas as pd
 
 from . import _core
+from ._causal import Cevae
 from ._explainer import Explainer, _count
 from ._trained import Telling, Trained, place_of, run_training
 
@@ -85,7 +86,7 @@ class Revise(Explainer):
 
     Args:
         explainer: Of a model with a gradient, such as a logistic regression or a network, and with no named actions.
-        manifold: Trained under the same rules.
+        manifold: Trained under the same rules; or the `Cevae` that the explainer's model is from.
         realism: The plan with the least ln(cost) - realism * plausibility is chosen, so 0 takes the cheapest found.
         published: Follow Algorithm 1 of Joshi et al., with no change undone or shortened. It ignores `realism`.
         weight: The paper's lambda, the weight of cost. By default each person tries several.
@@ -98,30 +99,36 @@ class Revise(Explainer):
     def __init__(
         self,
         explainer: Explainer,
-        manifold: Manifold,
+        manifold: Manifold | Cevae,
         *,
         realism: float = 0.1,
         published: bool = False,
         weight: float | None = None,
         seed: int = 0,
     ) -> None:
-        if not isinstance(explainer, Explainer) or not isinstance(manifold, Manifold):
+        if not isinstance(explainer, Explainer) or not isinstance(manifold, Manifold | Cevae):
             raise TypeError("Revise takes an Explainer, and a Manifold from Manifold.train or Manifold.load")
+        treated = explainer._setup.treated
+        if isinstance(manifold, Cevae) and (treated is None or treated.cevae is not manifold):
+            raise ValueError("a Cevae is a manifold only for an explainer of its own `under(treatment)`")
         self.manifold, self._explainer = manifold, explainer
         self._search: dict[str, Any] = {"realism": float(realism), "published": bool(published)}
         self._search |= {"weight": None if weight is None else float(weight), "seed": _count("seed", seed, 0)}
         self._start(explainer._setup, manifold._held.revise(explainer._engine, **self._search))
 
-    def __reduce__(self) -> tuple[Callable[..., "Revise"], tuple[Explainer, Manifold]]:
+    def __reduce__(self) -> tuple[Callable[..., "Revise"], tuple[Explainer, Manifold | Cevae]]:
         return partial(Revise, **self._search), (self._explainer, self.manifold)
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """As `Explainer.save`, with `people.manifold` and the flags of this search."""
         super().save(folder)
-        self.manifold.save(Path(folder, "people.manifold"))
         search, args = self._search, Path(folder, "args")
         flags = [re.sub(r" --(method|seed) \w+", "", args.read_text().strip())]
-        flags += [f"--method revise --manifold people.manifold --seed {search['seed']}"]
+        flags += ["--method revise"]
+        if isinstance(self.manifold, Manifold):
+            self.manifold.save(Path(folder, "people.manifold"))
+            flags += ["--manifold people.manifold"]
+        flags += [f"--seed {search['seed']}"]
         flags += ["--published" if search["published"] else f"--realism {search['realism']}"]
         flags += [f"--lambda {search['weight']}"] * (search["weight"] is not None)
         args.write_text(" ".join(flags) + "\n")

@@ -21,6 +21,7 @@ from ._judge import Judge, LiveModel
 from ._people import People
 from ._rules import GENERATED, Rules, compares, mentions, with_target, without_places
 from ._safeguards import Safeguards, Survival, copies_of
+from ._treated import Treated
 
 _RATES = {"cost", "unit_cost"}
 
@@ -62,13 +63,23 @@ class Setup:
     forest: bytes = b""
     survival: Survival | None = None
 
+    @property
+    def treated(self) -> Treated | None:
+        """The model, if it is a CEVAE under a treatment. The library runs that itself, and needs no copy."""
+        model = self.judge.estimator.model
+        return model if isinstance(model, Treated) else None
+
+    def model_file(self) -> tuple[str, bytes]:
+        """Its name and its content, which is empty if only Python can run the model."""
+        return ("model.cevae", self.treated.cevae._held.to_bytes()) if self.treated else ("model.json", self.document)
+
     def settled_rules(self) -> str:
         """With the margin that was calibrated."""
         return with_target(self.rules, "survive_margin", self.survival.margin) if self.survival else self.rules
 
     def record(self) -> dict[str, str | None]:
         """See `Plans.inputs`."""
-        files = {"model": self.document, "rules": self.settled_rules().encode(), "actions": self.actions}
+        files = {"model": self.model_file()[1], "rules": self.settled_rules().encode(), "actions": self.actions}
         digests = {name: hashlib.sha256(content).hexdigest() if content else None for name, content in files.items()}
         return digests | {"version": _core.version}
 
@@ -82,10 +93,12 @@ class Setup:
             return _core.Siblings(self.document, replace(self, siblings=files)._files(self.rules))
 
     def engine(self) -> _core.Engine:
-        if not self.document:
+        if not self.document and not self.treated:
             return self.live_engine()
         options = _core.Options(*self.options)
         with without_places():
+            if self.treated:
+                return self.treated._engine(self.judge.good, self._files(self.rules), options)
             return _core.Engine.of_copy(self.document, self._files(self.settled_rules()), options)
 
     def live_engine(self) -> _core.Engine:
@@ -104,12 +117,14 @@ class Setup:
 
     def save(self, folder: Path) -> None:
         """See `Explainer.save`."""
-        if not self.document:
+        model_name, model = self.model_file()
+        if not model:
             raise ValueError(f"this model cannot be saved for use without Python: {self.obstacle}")
-        files = {"model.json": self.document, "rules.toml": self.settled_rules().encode()}
+        files = {model_name: model, "rules.toml": self.settled_rules().encode()}
         files |= {"actions.csv": self.actions, "reference.csv": self.reference, "forest.json": self.forest}
         files |= {f"sibling{place}.json": content for place, content in enumerate(self.siblings)}
         flags = [f"--{Path(name).stem.rstrip(string.digits)} {name}" for name, content in files.items() if content]
+        flags += self.treated._flags(self.judge.good) if self.treated else []
         method, _, seed, diagnose, _ = self.options
         flags += [f"--method {method}"] * (method != "auto") + [f"--seed {seed}"] * (seed != 0)
         flags += ["--no-diagnosis"] * (not diagnose)
@@ -149,13 +164,16 @@ def set_up(
 
     setup = Setup(judge, estimator.levels, b"", "", People.of(frame, columns), list(frame.columns), options, actions)
     missing = rules.table("model").get("missing") if rules.asks("model", "missing") else None
-    try:
-        copy = convert(estimator, frame)
-        setup.levels = copy.levels
-        compare(judge, copy, setup.training, missing, {})
-        setup.document = copy.document
-    except Unsupported as error:
-        setup.obstacle, setup.levels = str(error), setup.levels | error.codes
+    if setup.treated:
+        setup.obstacle, setup.levels = "the model is a CEVAE", setup.treated._settle(rules, frame)
+    else:
+        try:
+            copy = convert(estimator, frame)
+            setup.levels = copy.levels
+            compare(judge, copy, setup.training, missing, {})
+            setup.document = copy.document
+        except Unsupported as error:
+            setup.obstacle, setup.levels = str(error), setup.levels | error.codes
 
     survives = rules.asks("target", "survive", "survive_margin")
     setup.needs_copy = "survive" if survives else "overshoot" if rules.table("target").get("overshoot") else ""

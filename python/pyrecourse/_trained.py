@@ -1,4 +1,4 @@
-"""What manifolds and generators share: their files, and a line of progress while they train."""
+"""What manifolds, CEVAEs and generators share: their files, and a line of progress while they train."""
 
 import os
 import sys
@@ -14,13 +14,13 @@ from ._progress import PATIENCE, is_watched
 
 Telling: TypeAlias = bool | Callable[[str], object] | None
 Result = TypeVar("Result")
-Held = TypeVar("Held", _core.Autoencoder, _core.Generator)
+Held = TypeVar("Held", _core.Autoencoder, _core.Cevae, _core.Generator)
 
 
 class Trained(Generic[Held]):
     """It never changes, may be used from many threads, and can be pickled."""
 
-    _KIND: ClassVar[type[_core.Autoencoder] | type[_core.Generator]]
+    _KIND: ClassVar[type[_core.Autoencoder] | type[_core.Cevae] | type[_core.Generator]]
 
     def __init__(self, held: Held) -> None:
         self._held: Held = held

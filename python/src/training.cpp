@@ -1,4 +1,4 @@
-// What is trained: manifolds for REVISE, and generators of plans. They share a file so that the networks are
+// What is trained: manifolds for REVISE, CEVAEs, and generators of plans. They share a file so that the networks are
 // compiled once.
 
 #include <algorithm>
@@ -6,6 +6,7 @@
 #include <mutex>
 #include <sstream>
 
+#include "causal.hpp"
 #include "module.hpp"
 #include "recourse/io/history.hpp"
 #include "recourse/io/rules_toml.hpp"
@@ -69,7 +70,30 @@ Autoencoder train_manifold(const Engine& engine, const Table& people, bool mixtu
   return trained.value();
 }
 
-Engine with_revise(const Autoencoder& manifold, const Engine& engine, double realism, bool published,
+/// The CEVAE, and the notes on reading its table.
+std::pair<Cevae, std::vector<std::string>> train_cevae(const Table& people, const io::RulesFile& rules,
+    const std::string& treatment, const std::string& outcome, const std::string& treated, bool condition,
+    std::size_t folds, nn::Index latent, int epochs, std::uint64_t seed, nb::handle show) {
+  std::optional<Cevae> trained;
+  std::vector<std::string> notes;
+  run_training(show, [&](const std::stop_token& stop, const Tell& tell) {
+    CevaeOptions options{.latent = latent};
+    options.training.epochs = epochs;
+    options.training.seed = seed;
+    options.training.stop = stop;
+    int runs = 0;
+    options.training.observer = [&](const nn::Progress& done) {
+      if (done.epoch == 1) ++runs;
+      tell(detail::text("run ", runs, " of ", 3 * (folds + 1), ", epoch ", done.epoch));
+    };
+    const io::CausalTableOptions reading{treatment, outcome, treated, condition};
+    trained = Cevae::train(io::read_causal_table(causal::source_of(people), rules, reading, notes), options, folds);
+  });
+  return {trained.value(), std::move(notes)};
+}
+
+template <Manifold Model>
+Engine with_revise(const Model& manifold, const Engine& engine, double realism, bool published,
                    std::optional<double> lambda, std::uint64_t seed) {
   const ReviseOptions search{.published = published, .realism = realism, .lambda = lambda, .seed = seed};
   ExplainerOptions options = engine.options;
@@ -90,7 +114,8 @@ nb::object plausibility(const Autoencoder& manifold, const Engine& engine, const
 }
 
 /// Each one's name, and whether the manifold is conditioned on it.
-std::vector<std::pair<std::string, bool>> columns_of(const Autoencoder& manifold) {
+template <Manifold Model>
+std::vector<std::pair<std::string, bool>> columns_of(const Model& manifold) {
   return detail::map_to_vector(manifold.columns(), [](const ManifoldColumn& column) {
     return std::pair{column.name, column.conditioned};
   });
@@ -214,9 +239,26 @@ void bind_training(nb::module_& module) {
       .def_static("train", &train_manifold)
       .def_static("from_bytes", &from_bytes<Autoencoder>)
       .def("to_bytes", &to_bytes<Autoencoder>)
-      .def("revise", &with_revise, "engine"_a, "realism"_a, "published"_a, "weight"_a.none(), "seed"_a)
+      .def("revise", &with_revise<Autoencoder>, "engine"_a, "realism"_a, "published"_a, "weight"_a.none(), "seed"_a)
       .def("plausibility", &plausibility)
-      .def_prop_ro("columns", &columns_of);
+      .def_prop_ro("columns", &columns_of<Autoencoder>);
+  nb::class_<io::RulesFile>(module, "RulesFile").def(nb::new_(&causal::rules_of));
+  nb::class_<CausalColumn>(module, "CausalColumn")
+      .def_ro("name", &CausalColumn::name)
+      .def_ro("labels", &CausalColumn::labels)
+      .def("value_of", &CausalColumn::value_of);
+  nb::class_<Cevae>(module, "Cevae")
+      .def_static("train", &train_cevae)
+      .def_static("from_bytes", &from_bytes<Cevae>)
+      .def("to_bytes", &to_bytes<Cevae>)
+      .def("outcomes", &causal::outcomes)
+      .def("average_effect", &causal::average_effect, "table"_a.none(), "rules"_a, "confidence"_a)
+      .def("engine", &causal::engine)
+      .def("revise", &with_revise<Cevae>, "engine"_a, "realism"_a, "published"_a, "weight"_a.none(), "seed"_a)
+      .def_prop_ro("columns", &columns_of<Cevae>)
+      .def_prop_ro("levels", &causal::levels)
+      .def_prop_ro("treatment", &Cevae::treatment_column)
+      .def_prop_ro("outcome", &Cevae::outcome_column);
   nb::class_<LearnOptions>(module, "LearnOptions")
       .def(nb::new_(&make_learn_options), "method"_a, "validation"_a.none(), "copies"_a, "min_frequency"_a,
            "epochs"_a.none(), "learning_rate"_a.none(), "seed"_a, "threads"_a);

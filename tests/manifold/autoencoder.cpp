@@ -218,14 +218,18 @@ TEST_CASE("a saved manifold reads back exactly, and a damaged one is refused") {
   CHECK_THROWS_WITH(load(std::string{bytes}.replace(8, 1, "\x02")), contains("format version 2"));
 }
 
-TEST_CASE("files of format version 1 still open") {
+TEST_CASE("files of format version 1 still give the answers of release 0.1.0") {
   const auto [name, components, density] = GENERATE(
       table<std::string, int, double>({{"version-1.vae", 1, -8.6954}, {"version-1.hivae", 2, -8.3758}}));
   std::ifstream in{RECOURSE_SOURCE_DIR "/tests/manifold/" + name, std::ios::binary};
   const Autoencoder manifold = Autoencoder::load(in);
   CHECK(manifold.components() == components);
   CHECK(manifold.columns().at(3).levels == every_kind[3].levels);
-  CHECK(manifold.log_density(nn::Matrix{{5, 7, 4, 1, 2, 1, 0.5F}}).at(0) == Approx(density).margin(1e-3));
+  const nn::Matrix row{{5, 7, 4, 1, 2, 1, 0.5F}};
+  CHECK(manifold.log_density(row).at(0) == Approx(density).margin(1e-3));
+  const nn::Matrix decoded{{5.5557F, 8.7194F, 1.8165F, 0.2917F, 0.3191F, 0.3893F, 1.3298F, 0.5438F, 0.5F},
+                           {6.8237F, 18.1543F, 1.8807F, 0.3169F, 0.3722F, 0.3109F, 1.3947F, 0.7095F, 0.5F}};
+  CHECK((decode(manifold, manifold.encode(row)) - decoded.row(components - 1)).cwiseAbs().maxCoeff() < 1e-3);
 }
 
 TEST_CASE("the descent stops each row as it crosses, whatever the others do") {

@@ -114,17 +114,25 @@ TEST_CASE("a CEVAE reads back exactly, and a spoilt file is refused") {
     bad[i] ^= 0x40;
     REQUIRE_THROWS_AS(load(bad), Error);
   }
-  CHECK_THROWS_WITH(load(good.substr(0, 8) + '\2' + good.substr(9)), contains("format version 2"));
+  CHECK_THROWS_WITH(load(good.substr(0, 8) + '\3' + good.substr(9)), contains("format version 3"));
   std::ostringstream other;
   nn::Network{{.inputs = 2, .outputs = 1}}.save(other);
   CHECK_THROWS_WITH(load(other.str()), contains("not a CEVAE file"));
   CHECK_THROWS_WITH(load(good.substr(0, good.find("RCRS-NET")) + other.str()), contains("do not fit"));
 }
 
-TEST_CASE("a CEVAE of format version 1 still opens") {
+TEST_CASE("a CEVAE of format version 1 still gives the answers of release 0.1.0") {
   std::ifstream in{RECOURSE_SOURCE_DIR "/tests/manifold/version-1.cevae", std::ios::binary};
-  CHECK(Cevae::load(in).average_effect(nn::Matrix{{0.5F, 50, 20, 2, 0, 1, 1, 0}}) ==
-        Approx(0.008279).margin(1e-5));
+  const Cevae cevae = Cevae::load(in);
+  const nn::Matrix rows{{0.5F, 50, 20, 2, 0, 1, 1, 0}, {-1, 35, NAN, 4, 1, 0, 0, 2}};
+  const auto near = [](const std::vector<double>& values) { return Catch::Matchers::Approx(values).margin(1e-4); };
+  CHECK_THAT(cevae.expected_outcomes(rows, 0), near({0.534026, 0.475846}));
+  CHECK_THAT(cevae.expected_outcomes(rows, 1), near({0.542304, 0.623968}));
+  CHECK_THAT(cevae.log_density(rows), near({-7.62077, -8.72829}));
+  CHECK(cevae.average_effect(rows.topRows(1)) == Approx(0.008279).margin(1e-5));
+  const nn::Matrix decoded{{0.04217F, 50, 17.457F, 1.14461F, 0.68979F, 0, 1, 1.09785F, 0.36787F, 0.29445F, 0.33769F}};
+  CHECK((decode(cevae, cevae.encode(rows)).topRows(1) - decoded).cwiseAbs().maxCoeff() < 1e-3);
+  CHECK((cevae.treatment_column().value_of("1") == 1 && !cevae.training_effect()));
 }
 
 TEST_CASE("a CEVAE refuses data and options that it cannot use") {

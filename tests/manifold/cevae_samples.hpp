@@ -63,6 +63,40 @@ inline Patients patients(nn::Index count, Likelihood outcome, std::uint64_t seed
   return made;
 }
 
+inline std::vector<ManifoldColumn> clinic_columns() {
+  return {{"severity"},
+          {.name = "age", .conditioned = true},
+          {"weight"},
+          {"smokes", Likelihood::binary},
+          {"ward", Likelihood::category, {"east", "west", "north"}}};
+}
+
+/// The average effect among all whom `clinic` draws from: 1 on a real outcome, and 0.2 on a chance.
+inline double clinic_effect(Likelihood outcome) { return outcome == Likelihood::binary ? 0.2 : 1; }
+
+/// Here every confounder is seen. The worse off are treated more often, and gain more by it.
+inline Observations clinic(nn::Index count, Likelihood outcome, std::uint64_t seed) {
+  detail::Random random{seed};
+  Observations data{nn::Matrix(count, 5)};
+  float* out = data.rows.data();
+  for (nn::Index i = 0; i < count; ++i) {
+    const double severity = random.normal();
+    const double age = random.normal();
+    const double smokes = random.integer(0, 1);
+    const double ward = random.integer(0, 2);
+    for (const double value : {severity, 50 + 10 * age, 75 + 9 * random.normal(), smokes, ward})
+      *out++ = static_cast<float>(value);
+    const int t = random.chance(sigmoid(0.8 * severity + 0.4 * age + 0.6 * smokes - 0.3 * ward)) ? 1 : 0;
+    const double base = 1 - 1.5 * severity - 0.4 * age * (1 + age) - smokes;
+    const double gain = t * clinic_effect(outcome) * (1 + std::tanh(severity) / 2);
+    data.treatments.push_back(t);
+    data.outcomes.push_back(outcome == Likelihood::binary
+                                ? static_cast<double>(random.chance(0.7 * sigmoid(base) + gain))
+                                : base + gain + random.normal());
+  }
+  return data;
+}
+
 inline CevaeOptions small(Likelihood outcome, int epochs) {
   CevaeOptions options{.outcome = outcome, .latent = 3, .hidden = {16}, .draws = 4};
   options.training.epochs = epochs;

@@ -42,6 +42,42 @@ inline void declare_the_rest(const io::CsvFile& file, const std::vector<io::Reco
   }
 }
 
+/// Unless `[model] features` lists them: every column that has no other use, or that the rules describe.
+inline void choose_features(const io::CsvFile& file, io::RulesFile& rules) {
+  if (!rules.features.empty()) return;
+  rules.features = unclaimed_columns(file, rules);
+  for (const auto& feature : rules.rules.features) {
+    if (const auto column = file.find(feature.first)) rules.features[*column] = feature.first;
+  }
+  std::erase(rules.features, "");
+}
+
+/// All but the empty rows. It leaves the file taking the rules' further cells as missing.
+inline std::vector<io::Record> read_records(io::CsvFile& file, const io::RulesFile& rules) {
+  std::vector<io::Record> records;
+  for (io::Record record; file.next(record);) records.push_back(record);
+  if (records.empty()) fail(file.name(), " has no people to learn from");
+  file.read_as_people(without_zero(rules.missing));
+  return records;
+}
+
+/// In schema order. Throws at the first bad row.
+inline std::vector<std::vector<double>> read_values(io::CsvFile file, std::vector<io::Record> records,
+                                                    const Schema& schema, io::RulesFile& rules) {
+  check_mentions(rules, {}, schema, file);
+  const io::People reader{std::move(file), schema, {.missing = without_zero(rules.missing)}};
+  std::vector<std::vector<double>> people;
+  io::Person person;
+  io::Cells cells;
+  for (io::Record& record : records) {
+    person.record = std::move(record);
+    reader.read(person, cells);
+    if (!person.error.empty()) throw Error{person.error, ErrorKind::person};
+    people.push_back(person.values);
+  }
+  return people;
+}
+
 }  // namespace detail
 
 namespace io {
@@ -51,32 +87,11 @@ namespace io {
 inline ManifoldTable read_manifold_table(const Source& source, RulesFile rules,
                                          std::vector<std::string>& notes, ManifoldTableOptions options = {}) {
   CsvFile file = detail::open_people(source, Schema{rules.features, {}}, rules);
-  if (rules.features.empty()) {
-    rules.features = detail::unclaimed_columns(file, rules);
-    for (const auto& feature : rules.rules.features) {
-      if (const auto column = file.find(feature.first)) rules.features[*column] = feature.first;
-    }
-    std::erase(rules.features, "");
-  }
-  std::vector<Record> records;
-  for (Record record; file.next(record);) records.push_back(record);
-  if (records.empty()) detail::fail(file.name(), " has no people to learn from");
-  const RulesFile cells_only{.missing = detail::without_zero(rules.missing)};
-  file.read_as_people(cells_only.missing);
+  detail::choose_features(file, rules);
+  std::vector<Record> records = detail::read_records(file, rules);
   detail::declare_the_rest(file, records, rules, notes);
   const Schema schema{rules.features, rules.rules};
-  detail::check_mentions(rules, {}, schema, file);
-
-  const People reader{std::move(file), schema, cells_only};
-  std::vector<std::vector<double>> people;
-  Person person;
-  Cells cells;
-  for (Record& record : records) {
-    person.record = std::move(record);
-    reader.read(person, cells);
-    if (!person.error.empty()) throw Error{person.error, ErrorKind::person};
-    people.push_back(person.values);
-  }
+  const auto people = detail::read_values(std::move(file), std::move(records), schema, rules);
   return manifold_table(rules.features, rules.rules, people, options);
 }
 

@@ -6,12 +6,14 @@
 #include <istream>
 #include <memory>
 #include <numeric>
+#include <optional>
 #include <ostream>
 #include <span>
 #include <utility>
 #include <vector>
 
 #include "recourse/core/detail/lists.hpp"
+#include "recourse/manifold/detail/cevae_origin.hpp"
 #include "recourse/manifold/detail/cevae_training.hpp"
 
 namespace recourse {
@@ -38,11 +40,53 @@ class Cevae {
                      const CevaeOptions& options = {}) {
     Networks model = detail::untrained_cevae(std::move(columns), data, options);
     const double loss = detail::fit_cevae(model, data, options);
-    return {std::move(model), loss};
+    detail::CevaeOrigin origin{.fingerprint = detail::fingerprint_of(data)};
+    if (!model.binary()) origin.outcome.labels.clear();
+    return {std::move(model), loss, std::move(origin)};
+  }
+
+  /// Also keeps the table's labels, which settle `options.outcome`, and the `training_effect`. That is
+  /// cross-fitted unless `folds` is 0.
+  static Cevae train(const CausalTable& table, CevaeOptions options = {},
+                     std::size_t folds = usual_effect_folds) {
+    detail::validate(table);
+    options.outcome = table.outcome.labels.empty() ? Likelihood::real : Likelihood::binary;
+    std::optional<EffectEstimate> estimate;
+    if (folds != 0) estimate = cross_fit_effect(table.columns, table.data, options, folds);
+    Cevae cevae = train(table.columns, table.data, options);
+    if (!estimate) estimate = cevae.estimate_effect(table.data);
+    cevae.origin_ = {table.treatment, table.outcome, cevae.origin_.fingerprint, estimate};
+    return cevae;
+  }
+
+  /// The doubly robust average effect, with each person predicted by a CEVAE that learned from the other
+  /// folds. The CEVAEs are not kept.
+  static EffectEstimate cross_fit_effect(const std::vector<ManifoldColumn>& columns, const Observations& data,
+                                         const CevaeOptions& options = {},
+                                         std::size_t folds = usual_effect_folds) {
+    detail::require_rows(columns, data.rows);
+    detail::require_observations(data, options.outcome);
+    detail::require_both_arms(data.treatments);
+    const std::vector<std::size_t> fold_of = detail::deal_folds(data.treatments, folds, options.training.seed);
+    std::vector<detail::EffectForecast> all(fold_of.size());
+    for (std::size_t fold = 0; fold < folds; ++fold) {
+      std::vector<std::size_t> inside;
+      std::vector<std::size_t> outside;
+      for (std::size_t i = 0; i < fold_of.size(); ++i) (fold_of[i] == fold ? inside : outside).push_back(i);
+      const Cevae cevae = train(columns, detail::chosen_people(data, outside), options);
+      const auto own = cevae.forecasts(detail::chosen_people(data, inside).rows);
+      for (std::size_t k = 0; k < inside.size(); ++k) all[inside[k]] = own[k];
+    }
+    EffectEstimate estimate = detail::doubly_robust(all, data.treatments, data.outcomes);
+    estimate.basis = EffectBasis::cross_fitted;
+    return estimate;
   }
 
   [[nodiscard]] const std::vector<ManifoldColumn>& columns() const { return model_->heads.columns(); }
   [[nodiscard]] Likelihood outcome() const { return model_->outcome.likelihood; }
+  /// Without a table they are named "treatment" and "outcome", with the labels 0 and 1.
+  [[nodiscard]] const CausalColumn& treatment_column() const { return origin_.treatment; }
+  [[nodiscard]] const CausalColumn& outcome_column() const { return origin_.outcome; }
 
   /// The negative objective for a held-out person, in nats. Of two settings with the same data, share and
   /// seed, prefer the lower.
@@ -69,11 +113,36 @@ class Cevae {
     return differences;
   }
 
+  /// q(t = 1 | x) for each row: the chance that such a person was treated.
+  [[nodiscard]] std::vector<double> propensities(const nn::Matrix& rows) const {
+    std::vector<double> chances;
+    for_batches(rows, [&](const nn::Matrix&, nn::Var inputs) {
+      const nn::ConstView odds = model_->networks[Networks::guess_treatment].logits(inputs).value();
+      for (nn::Index i = 0; i < odds.rows(); ++i) chances.push_back(detail::sigmoid(odds(i, 0)));
+    });
+    return chances;
+  }
+
+  /// The mean of `effects`. Where treatments and outcomes are known, `estimate_effect` does better.
   [[nodiscard]] double average_effect(const nn::Matrix& rows) const {
     if (rows.rows() == 0) detail::fail("an average effect needs at least one row");
     const std::vector<double> each = effects(rows);
     return std::accumulate(each.begin(), each.end(), 0.0) / static_cast<double>(each.size());
   }
+
+  /// The doubly robust average effect. For the very people that it learned from, in any order, that is the
+  /// `training_effect` if there is one. Any others are taken to be new to it.
+  [[nodiscard]] EffectEstimate estimate_effect(const Observations& data) const {
+    detail::require_observations(data, outcome());
+    const bool own = detail::fingerprint_of(data) == origin_.fingerprint;
+    if (own && origin_.estimate) return *origin_.estimate;
+    EffectEstimate estimate = detail::doubly_robust(forecasts(data.rows), data.treatments, data.outcomes);
+    if (own) estimate.basis = EffectBasis::in_sample;
+    return estimate;
+  }
+
+  /// The average effect among the people that it learned from, if it was trained from a table.
+  [[nodiscard]] const std::optional<EffectEstimate>& training_effect() const { return origin_.estimate; }
 
   /// The posterior mean of z, for people whose own treatment and outcome are unknown.
   [[nodiscard]] LatentCode encode(const nn::Matrix& rows) const {
@@ -128,6 +197,7 @@ class Cevae {
     writer.put(model_->heads, model_->binary(), model_->outcome, validation_loss_, model_->noise.rows(),
                model_->noise.cols());
     writer.put_each(detail::entries_of(model_->noise));
+    writer.put(origin_);
     writer.write(out, format);
     for (const nn::Network& network : model_->networks) network.save(out);
   }
@@ -142,6 +212,8 @@ class Cevae {
     nn::Matrix noise(draws, reader.integer<nn::Index>(1, detail::most_cevae_latent));
     reader.floats(detail::entries_of(noise));
     reader.require(noise.allFinite(), "a draw is not finite");
+    detail::CevaeOrigin origin;
+    origin.load(reader, head.likelihood == Likelihood::binary);
     reader.finish();
     Networks model{std::move(heads), head, std::move(noise)};
     for (const auto& [inputs, outputs] : model.shapes()) {
@@ -149,17 +221,26 @@ class Cevae {
       reader.require(shape.inputs == inputs && shape.outputs == outputs,
                      "its networks do not fit its columns");
     }
-    return {std::move(model), loss};
+    return {std::move(model), loss, std::move(origin)};
   }
 
  private:
   using Networks = detail::CevaeNetworks;
   friend const Networks& detail::networks_of(const Cevae& cevae);
 
-  static constexpr detail::BinaryFormat format{"CEVAE", "RCRS-CEV", 1};
+  static constexpr detail::BinaryFormat format{"CEVAE", "RCRS-CEV", 2};
 
-  Cevae(Networks model, double loss)
-      : model_{std::make_shared<const Networks>(std::move(model))}, validation_loss_{loss} {}
+  Cevae(Networks model, double loss, detail::CevaeOrigin origin)
+      : model_{std::make_shared<const Networks>(std::move(model))}, validation_loss_{loss}, origin_{std::move(origin)} {}
+
+  [[nodiscard]] std::vector<detail::EffectForecast> forecasts(const nn::Matrix& rows) const {
+    const std::vector<double> untreated = expected_outcomes(rows, 0);
+    const std::vector<double> treated = expected_outcomes(rows, 1);
+    const std::vector<double> chances = propensities(rows);
+    std::vector<detail::EffectForecast> all(chances.size());
+    for (std::size_t i = 0; i < all.size(); ++i) all[i] = {{untreated[i], treated[i]}, chances[i]};
+    return all;
+  }
 
   /// The conditioned columns as the networks read them, then as a decoded row has them.
   [[nodiscard]] nn::Matrix context(const nn::Matrix& rows) const {
@@ -189,6 +270,7 @@ class Cevae {
 
   std::shared_ptr<const Networks> model_;
   double validation_loss_;
+  detail::CevaeOrigin origin_;
 };
 
 inline const detail::CevaeNetworks& detail::networks_of(const Cevae& cevae) { return *cevae.model_; }

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <cstddef>
 #include <vector>
 
+#include "recourse/manifold/causal_column.hpp"
 #include "recourse/manifold/manifold.hpp"
 #include "recourse/nn/minimize.hpp"
 
@@ -13,6 +15,17 @@ struct Observations {
   std::vector<int> treatments = {};  ///< 0 or 1.
   std::vector<double> outcomes = {};
 };
+
+/// Observations with the names and labels of the table that they came from.
+struct CausalTable {
+  std::vector<ManifoldColumn> columns = {};
+  Observations data = {};
+  CausalColumn treatment = {"treatment"};
+  CausalColumn outcome = {"outcome"};  ///< With no labels it is real.
+};
+
+/// For cross-fitting. Each fold costs the training of one more CEVAE.
+inline constexpr std::size_t usual_effect_folds = 3;
 
 struct CevaeOptions {
   Likelihood outcome = Likelihood::binary;  ///< Or `real`.

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <initializer_list>
 #include <span>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -34,6 +35,46 @@ inline void require_observations(const Observations& data, Likelihood outcome) {
       fail("row ", i, ": the outcome is ", y, "; it must be 0 or 1, unless the outcome's likelihood is real");
     }
   }
+}
+
+inline void validate(const CausalTable& table) {
+  for (const CausalColumn* column : {&table.treatment, &table.outcome}) {
+    const std::vector<std::string>& labels = column->labels;
+    const bool real = labels.empty() && column == &table.outcome;
+    if (!real && (labels.size() != 2 || label_key(labels[0]) == label_key(labels[1])))
+      fail("'", column->name, "' must have two labels that differ");
+    if (std::ranges::count(table.columns, column->name, &ManifoldColumn::name) != 0)
+      fail("'", column->name, "' is the treatment or the outcome, so it cannot be an attribute too");
+  }
+}
+
+inline Observations chosen_people(const Observations& data, const std::vector<std::size_t>& places) {
+  Observations chosen{nn::Matrix(std::ssize(places), data.rows.cols())};
+  float* out = chosen.rows.data();
+  for (const std::size_t i : places) {
+    out = std::ranges::copy(row_of(data.rows, static_cast<nn::Index>(i)), out).out;
+    chosen.treatments.push_back(data.treatments[i]);
+    chosen.outcomes.push_back(data.outcomes[i]);
+  }
+  return chosen;
+}
+
+/// Each person's fold. The people of each treatment are dealt out in a random order, so every fold has its
+/// share of both.
+inline std::vector<std::size_t> deal_folds(const std::vector<int>& treatments, std::size_t folds,
+                                           std::uint64_t seed) {
+  if (folds < 2 || folds > treatments.size())
+    fail("folds is ", folds, "; it must be from 2 to the number of people");
+  std::vector<std::size_t> order = first_numbers(treatments.size());
+  Random{seed}.shuffle(order);
+  std::vector<std::size_t> fold_of(order.size());
+  std::size_t dealt = 0;
+  for (const int arm : {0, 1}) {
+    for (const std::size_t i : order) {
+      if (treatments[i] == arm) fold_of[i] = dealt++ % folds;
+    }
+  }
+  return fold_of;
 }
 
 inline void validate(const CevaeOptions& options) {
