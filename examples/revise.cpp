@@ -9,6 +9,7 @@
 //   example_revise twins [validation] [seed=N]       Tables 2 and 3 (docs/causal.md)
 //   example_revise twins-effect [seed=N]             only the treatment's average effect
 //   example_revise ihdp [validation] [seed=N]        estimated effects against known ones
+//   example_revise effect-coverage [seed=N]          the effect's interval, on simulated people (needs no data)
 //   example_revise fashion [validation] [seed=N]     Table 12 and Figure 4 (docs/results/confounding.md)
 
 #include <cstdio>
@@ -21,6 +22,7 @@
 
 #include "revise/census.hpp"
 #include "revise/credit.hpp"
+#include "revise/effect_coverage.hpp"
 #include "revise/fashion.hpp"
 #include "revise/ihdp.hpp"
 #include "revise/logistic.hpp"
@@ -33,6 +35,7 @@ int main(int argc, char** argv) {
   const std::map<std::string, std::function<int(std::span<const std::string>)>> commands{
       {"census", study::census},
       {"credit", study::credit},
+      {"effect-coverage", study::effect_coverage},
       {"fashion", study::fashion},
       {"ihdp", study::ihdp},
       {"logistic", study::logistic},

@@ -9,6 +9,7 @@
 #include "output.hpp"
 #include "recourse/audit/reasons.hpp"
 #include "recourse/ilp/lp_format.hpp"
+#include "recourse/io/causal.hpp"
 #include "recourse/io/explainer.hpp"
 #include "revise.hpp"
 
@@ -78,9 +79,9 @@ Explainer make_explainer(const ExplainFlags& flags, const io::Loaded& loaded) {
                                 : flags.method == "revise"                     ? Method::revise
                                                                                : Method::automatic);
   options.search.seed = flags.seed.value_or(0);
-  // A CEVAE is its own manifold, but REVISE takes no named actions.
-  const bool causal = !flags.inputs.under.empty() && (loaded.problem.catalog().empty() || flags.method == "revise");
-  if (causal || !flags.revise.manifold.empty())
+  const bool causal = !flags.inputs.under.empty();
+  if (causal && options.method == Method::automatic) options.method = io::causal_method(loaded.problem);
+  if (options.method == Method::revise || !flags.revise.manifold.empty())
     options.revise = [&](const Problem& problem) {
       return flags.revise.prepare(problem, flags.inputs, flags.seed.value_or(0));
     };
@@ -99,7 +100,7 @@ Explainer make_explainer(const ExplainFlags& flags, const io::Loaded& loaded) {
 void note_method(const Explainer& explainer, const std::string& solver) {
   if (explainer.method() != Method::exact) {
     note(text("method: ", explainer.method() == Method::revise ? "revise" : "search",
-              ", which proves nothing; ", explainer.obstacle()));
+              ", which proves nothing", explainer.obstacle().empty() ? "" : "; ", explainer.obstacle()));
     return;
   }
   note("method: exact" + (solver == "auto" ? "" : ", solver " + solver));

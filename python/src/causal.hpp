@@ -54,11 +54,11 @@ inline nb::dict average_effect(const Cevae& cevae, const Table* table, const io:
   return members;
 }
 
-/// The CEVAE is its own manifold, but REVISE takes no named actions.
 inline Engine engine(const Cevae& cevae, const std::string& under, const std::string& good, io::Sources sources,
                      ExplainerOptions options) {
   auto loaded = std::make_shared<const io::Loaded>(io::load_causal(cevae, {under, good}, std::move(sources)));
-  if (loaded->problem.catalog().empty()) {
+  if (options.method == Method::automatic) options.method = io::causal_method(loaded->problem);
+  if (options.method == Method::revise) {
     options.revise = [cevae, seed = options.search.seed](const Problem& problem) {
       return Revise{problem, cevae, {.seed = seed}};
     };

@@ -57,9 +57,9 @@ def test_the_interval_holds_a_known_effect(tmp_path: Path) -> None:
     assert cevae.effects(people).index.equals(people.index)
     assert cevae.effects(people).effect.mean() == pytest.approx(alone.effect)
 
-    plans = rc.Explainer(cevae.under("drug"), patients(), good="high", cut_off=1).explain(people.assign(fitness=-1.5)[:1])
+    plans = rc.Explainer(cevae.under("drug"), patients(), good="high", cut_off=3).explain(people.assign(fitness=-1.5)[:1])
     assert plans.summary.status.tolist() == ["feasible"]
-    assert cevae.effects(plans.rows).treated.gt(1).all()
+    assert cevae.effects(plans.rows).treated.gt(3).all()
 
 
 def test_plans_hold_under_their_treatment(tmp_path: Path) -> None:

@@ -105,8 +105,8 @@ TEST_CASE("the command's interval holds a known effect on an amount, for its own
   }
   const std::string explain = std::string{"explain --under drug --good high --format jsonl"} + Clinic::files;
   CHECK_THAT(clinic.run(explain).err, contains("[target] score"));
-  clinic.write("rules.toml", std::string{Clinic::rules} + "[target]\nscore = 1\n");
-  CHECK(clinic.run(explain).lines().at(0)["score_after"] > 1);
+  clinic.write("rules.toml", std::string{Clinic::rules} + "[target]\nscore = 3\n");
+  CHECK(clinic.run(explain).lines().at(0)["score_after"] > 3);
 }
 
 TEST_CASE("a table that a CEVAE cannot learn from is refused, and the old file stays") {

@@ -48,6 +48,22 @@ TEST_CASE("either a right outcome model or a right propensity is enough") {
   CHECK(detail::doubly_robust(models[0], data.treatments, data.outcomes).extreme == 1);
 }
 
+TEST_CASE("the trend in the residuals is predicted for each person as if they had been left out") {
+  Observations data = clinic(30, Likelihood::real, 1);
+  const nn::Matrix inputs = data.rows / 20;
+  Forecasts all(30);
+  detail::add_residual_trend(all, inputs, data);
+  for (const std::size_t i : {0U, 7U, 29U}) {
+    Forecasts others(30);
+    const int own = std::exchange(data.treatments[i], 1 - data.treatments[i]);
+    detail::add_residual_trend(others, inputs, data);
+    data.treatments[i] = own;
+    const auto arm = static_cast<std::size_t>(own);
+    CHECK(all[i].outcomes.at(arm) == Approx(others[i].outcomes.at(arm)));
+    CHECK(all[i].outcomes.at(arm) != 0);
+  }
+}
+
 // An interval that truly covers 95% falls under this floor of 88 in 100 less than once in 500 tries.
 TEST_CASE("the cross-fitted interval covers a known effect, which the naive estimate misses") {
   int covered = 0;
@@ -109,8 +125,8 @@ TEST_CASE("a CEVAE of format version 2 still opens") {
   const Cevae cevae = Cevae::load(in);
   CHECK(cevae.treatment_column().labels == clinic_table().treatment.labels);
   CHECK(cevae.outcome_column().name == "well");
-  CHECK(cevae.training_effect().value().effect == Approx(V2EFFECT).margin(1e-6));
-  CHECK(cevae.average_effect(nn::Matrix{{0.5F, 50, 70, 1, 2}}) == Approx(V2ROW).margin(1e-5));
+  CHECK(cevae.training_effect().value().effect == Approx(0.016498).margin(1e-6));
+  CHECK(cevae.average_effect(nn::Matrix{{0.5F, 50, 70, 1, 2}}) == Approx(-0.120623).margin(1e-5));
 }
 
 }  // namespace effect_tests

@@ -8,6 +8,7 @@
 #include <string>
 #include <utility>
 
+#include "recourse/explainer.hpp"
 #include "recourse/io/causal_table.hpp"
 #include "recourse/io/load.hpp"
 #include "recourse/method/causal.hpp"
@@ -72,7 +73,7 @@ struct CausalGoal {
   std::string good = {};
 };
 
-/// `load` for the problem that `causal_problem` describes. Give its explainer a `Revise` on the same CEVAE.
+/// `load` for the problem that `causal_problem` describes.
 inline Loaded load_causal(const Cevae& cevae, const CausalGoal& goal, Sources sources) {
   const int treatment = cevae.treatment_column().value_of(goal.under);
   RulesFile rules = detail::take_rules(sources);
@@ -82,6 +83,13 @@ inline Loaded load_causal(const Cevae& cevae, const CausalGoal& goal, Sources so
   });
   sources.rules = std::move(rules);
   return load(detail::CausalModel{cevae, treatment}, std::move(sources));
+}
+
+/// The method for such a problem, unless another is asked for: REVISE on the same CEVAE, since the cheapest
+/// plan may lie where it has seen no one. Named actions and a floor on realism rule REVISE out.
+inline Method causal_method(const Problem& problem) {
+  const Realism& floor = problem.rules().realism;
+  return problem.catalog().empty() && !floor.share && !floor.score ? Method::revise : Method::automatic;
 }
 
 }  // namespace io

@@ -233,9 +233,10 @@ class CevaePeople {
   void write_row(const Person& person, std::span<float> row) const {
     if (!person.error.empty()) throw Error{person.error, ErrorKind::person};
     for (std::size_t f = 0; f < person.values.size(); ++f) {
-      const Feature& feature = people_.schema()[f];
-      if (feature.type != Type::binary) continue;
-      people_.file().at(person.record, people_.column(f).value(), [&] { return feature.admit(person.values[f]); });
+      const double value = person.values[f];
+      if (people_.schema()[f].type != Type::binary || is_missing(value) || value == 0 || value == 1) continue;
+      detail::fail(people_.file().place(person.record, people_.column(f).value()),
+                   ": it is binary, so it must be 0 or 1, not ", value);
     }
     binding_.write_row(person.values, row);
   }

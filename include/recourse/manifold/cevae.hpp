@@ -15,6 +15,7 @@
 #include "recourse/core/detail/lists.hpp"
 #include "recourse/manifold/detail/cevae_origin.hpp"
 #include "recourse/manifold/detail/cevae_training.hpp"
+#include "recourse/manifold/detail/residual_trend.hpp"
 
 namespace recourse {
 
@@ -77,7 +78,8 @@ class Cevae {
       const auto own = cevae.forecasts(detail::chosen_people(data, inside).rows);
       for (std::size_t k = 0; k < inside.size(); ++k) all[inside[k]] = own[k];
     }
-    EffectEstimate estimate = detail::doubly_robust(all, data.treatments, data.outcomes);
+    const nn::Matrix inputs = detail::untrained_cevae(columns, data, options).inputs(data.rows);
+    EffectEstimate estimate = detail::corrected_effect(std::move(all), inputs, data);
     estimate.basis = EffectBasis::cross_fitted;
     return estimate;
   }
@@ -136,7 +138,8 @@ class Cevae {
     detail::require_observations(data, outcome());
     const bool own = detail::fingerprint_of(data) == origin_.fingerprint;
     if (own && origin_.estimate) return *origin_.estimate;
-    EffectEstimate estimate = detail::doubly_robust(forecasts(data.rows), data.treatments, data.outcomes);
+    detail::require_rows(columns(), data.rows);
+    EffectEstimate estimate = detail::corrected_effect(forecasts(data.rows), model_->inputs(data.rows), data);
     if (own) estimate.basis = EffectBasis::in_sample;
     return estimate;
   }
