@@ -9,8 +9,9 @@
 //   example_revise twins [validation] [seed=N]       Tables 2 and 3 (docs/causal.md)
 //   example_revise twins-effect [seed=N]             only the treatment's average effect
 //   example_revise ihdp [validation] [seed=N]        estimated effects against known ones
-//   example_revise effect-coverage [seed=N]          the effect's interval, on simulated people (needs no data)
-//   example_revise fashion [validation] [seed=N]     Table 12 and Figure 4 (docs/results/confounding.md)
+//   example_revise effect-coverage [seed=N]          the effect's interval, on simulated people (needs no
+//   data) example_revise fashion [validation] [seed=N]     Table 12 and Figure 4
+//   (docs/results/confounding.md)
 
 #include <cstdio>
 #include <exception>

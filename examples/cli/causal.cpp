@@ -36,7 +36,8 @@ int train_cevae(const CevaeFlags& flags) {
   io::CausalTableOptions reading = flags.table;
   reading.condition = !training.unconditioned;
   std::vector<std::string> notes;
-  const CausalTable table = io::read_causal_table(flags.inputs.people(), flags.inputs.read_rules(), reading, notes);
+  const CausalTable table =
+      io::read_causal_table(flags.inputs.people(), flags.inputs.read_rules(), reading, notes);
   std::ranges::for_each(notes, note);
   note_columns(table.columns);
 
@@ -49,7 +50,8 @@ int train_cevae(const CevaeFlags& flags) {
   cevae.save(bytes);
   output->write(bytes.view());
   output->commit();
-  output.emplace().write(io::EffectReport{table.treatment, table.outcome, cevae.training_effect().value()}.text());
+  output.emplace().write(
+      io::EffectReport{table.treatment, table.outcome, cevae.training_effect().value()}.text());
   return 0;
 }
 
@@ -101,10 +103,13 @@ int print_effects(const EffectsFlags& flags) {
   const Inputs& inputs = flags.inputs;
   const bool has_people = !inputs.paths.people.empty();
   const double confidence = flags.confidence.value_or(0.95);
-  if (confidence < 0.5 || confidence >= 1) throw WrongCall{"--confidence is at least 0.5 and under 1, such as 0.95"};
+  if (confidence < 0.5 || confidence >= 1)
+    throw WrongCall{"--confidence is at least 0.5 and under 1, such as 0.95"};
   if (flags.each && !has_people) throw WrongCall{"--each needs --people"};
-  if (flags.each && flags.confidence) throw WrongCall{"--each prints no interval, so it takes no --confidence"};
-  Output output{flags.printing.out, has_people ? inputs.all({flags.model}) : std::vector{flags.model, inputs.rules}};
+  if (flags.each && flags.confidence)
+    throw WrongCall{"--each prints no interval, so it takes no --confidence"};
+  Output output{flags.printing.out,
+                has_people ? inputs.all({flags.model}) : std::vector{flags.model, inputs.rules}};
   const Cevae cevae = io::read_cevae(inputs.source(flags.model, false));
   std::optional<EffectEstimate> estimate = cevae.training_effect();
   if (has_people) {
@@ -130,45 +135,49 @@ io::Loaded Inputs::load_causal(io::Sources sources) const {
   const CausalColumn& treatment = cevae.treatment_column();
   const CausalColumn& outcome = cevae.outcome_column();
   const std::size_t sought = loaded.problem.rules().target.good_class;
-  loaded.notes.push_back(text(
-      "under ", treatment.name, " = ", treatment.labels.at(static_cast<std::size_t>(treatment.value_of(under))),
-      ", approved means that the CEVAE expects ",
-      outcome.labels.empty() ? outcome.name + " to meet the target" : outcome.name + " = " + outcome.labels.at(sought)));
+  loaded.notes.push_back(text("under ", treatment.name, " = ",
+                              treatment.labels.at(static_cast<std::size_t>(treatment.value_of(under))),
+                              ", approved means that the CEVAE expects ",
+                              outcome.labels.empty() ? outcome.name + " to meet the target"
+                                                     : outcome.name + " = " + outcome.labels.at(sought)));
   return loaded;
 }
 
 Command cevae_command() {
   const auto flags = std::make_shared<CevaeFlags>();
   TrainingFlags& training = flags->training;
-  return {"cevae",
-          "Learn what a treatment does, for effects and explain --under",
-          {{"--people FILE", &flags->inputs.paths.people, "CSV of people to learn from; - for standard input", true},
-           {"--treatment COLUMN", &flags->table.treatment, "It has two values, such as yes and no", true},
-           {"--outcome COLUMN", &flags->table.outcome, "It has two values, or holds numbers", true},
-           {"--out FILE", &training.out, "Where to save the CEVAE", true},
-           {"--treated LABEL", &flags->table.treated, "The value of the treated, unless it is yes, true or 1"},
-           {"--rules FILE", &flags->inputs.rules, "TOML with the types, and the costs of what can change"},
-           flags->inputs.encoding_flag(),
-           {"--unconditioned", &training.unconditioned, "Model the immutable features too"},
-           {"--folds N", &flags->folds, "Further CEVAEs to train, for an honest interval; 0 for none. Default: 3"},
-           {"--latent N", &training.latent, "Default: 20"},
-           {"--epochs N", &training.epochs, "Default: about 6,000 steps, and at most 300 epochs"},
-           {"--seed N", &training.seed, "Default: 0"}},
-          [flags] { return train_cevae(*flags); }};
+  return {
+      "cevae",
+      "Learn what a treatment does, for effects and explain --under",
+      {{"--people FILE", &flags->inputs.paths.people, "CSV of people to learn from; - for standard input",
+        true},
+       {"--treatment COLUMN", &flags->table.treatment, "It has two values, such as yes and no", true},
+       {"--outcome COLUMN", &flags->table.outcome, "It has two values, or holds numbers", true},
+       {"--out FILE", &training.out, "Where to save the CEVAE", true},
+       {"--treated LABEL", &flags->table.treated, "The value of the treated, unless it is yes, true or 1"},
+       {"--rules FILE", &flags->inputs.rules, "TOML with the types, and the costs of what can change"},
+       flags->inputs.encoding_flag(),
+       {"--unconditioned", &training.unconditioned, "Model the immutable features too"},
+       {"--folds N", &flags->folds,
+        "Further CEVAEs to train, for an honest interval; 0 for none. Default: 3"},
+       {"--latent N", &training.latent, "Default: 20"},
+       {"--epochs N", &training.epochs, "Default: about 6,000 steps, and at most 300 epochs"},
+       {"--seed N", &training.seed, "Default: 0"}},
+      [flags] { return train_cevae(*flags); }};
 }
 
 Command effects_command() {
   const auto flags = std::make_shared<EffectsFlags>();
-  Command command{
-      "effects",
-      "Print a treatment's average effect with its interval, or each person's",
-      {{"--model FILE", &flags->model, "What `recourse cevae` saved", true},
-       {"--people FILE", &flags->inputs.paths.people, "CSV; - for standard input. Default: those that it learned from"},
-       {"--rules FILE", &flags->inputs.rules, "TOML, for the id and [model] missing"},
-       flags->inputs.encoding_flag(),
-       {"--each", &flags->each, "Print each person's expected outcomes, and their difference"},
-       {"--confidence SHARE", &flags->confidence, "Of the interval. Default: 0.95"}},
-      [flags] { return print_effects(*flags); }};
+  Command command{"effects",
+                  "Print a treatment's average effect with its interval, or each person's",
+                  {{"--model FILE", &flags->model, "What `recourse cevae` saved", true},
+                   {"--people FILE", &flags->inputs.paths.people,
+                    "CSV; - for standard input. Default: those that it learned from"},
+                   {"--rules FILE", &flags->inputs.rules, "TOML, for the id and [model] missing"},
+                   flags->inputs.encoding_flag(),
+                   {"--each", &flags->each, "Print each person's expected outcomes, and their difference"},
+                   {"--confidence SHARE", &flags->confidence, "Of the interval. Default: 0.95"}},
+                  [flags] { return print_effects(*flags); }};
   flags->printing.add_flags(command.flags);
   *std::ranges::find(command.flags, "--format NAME", &Flag::name) = {
       "--format NAME", &flags->printing.format, "With --each, text is csv", false, {"text", "csv", "jsonl"}};

@@ -26,7 +26,8 @@ void refuse_cevae(const io::Source& model) {
   if (std::filesystem::is_regular_file(model.path, unknown))
     std::ifstream{model.path, std::ios::binary}.read(start.data(), std::ssize(start));
   if ((model.content ? *model.content : start).starts_with(signature))
-    throw WrongCall{model.path + " is a CEVAE: it is for effects, and for explain and check with --under TREATMENT"};
+    throw WrongCall{model.path +
+                    " is a CEVAE: it is for effects, and for explain and check with --under TREATMENT"};
 }
 
 }  // namespace
@@ -59,7 +60,8 @@ void Inputs::add_safeguard_flags(std::vector<Flag>& flags) {
 }
 
 void Inputs::add_causal_flags(std::vector<Flag>& flags) {
-  flags.push_back({"--under TREATMENT", &under, "For a --model from `recourse cevae`: what everyone is given"});
+  flags.push_back(
+      {"--under TREATMENT", &under, "For a --model from `recourse cevae`: what everyone is given"});
   flags.push_back({"--good OUTCOME", &good, "With --under: the outcome to seek; high or low for an amount"});
 }
 
@@ -121,7 +123,8 @@ io::Loaded Inputs::load(io::RulesFile file, std::optional<io::Model> model) cons
   sources.forest = forest;
   if (!json_lines()) sources.people = people();
   if (under.empty()) std::ranges::for_each(sources.models, refuse_cevae);
-  if (under.empty() && !good.empty()) throw WrongCall{"--good needs --under; for other models give [target] class"};
+  if (under.empty() && !good.empty())
+    throw WrongCall{"--good needs --under; for other models give [target] class"};
   io::Loaded loaded = !under.empty() ? load_causal(std::move(sources))
                       : model        ? io::load(std::move(*model), std::move(sources))
                                      : io::load(std::move(sources));

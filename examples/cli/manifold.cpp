@@ -169,7 +169,8 @@ void ReviseFlags::validate(bool chosen, const Inputs& inputs) const {
   if (published && realism) throw WrongCall{"--published has no dial, so it takes no --realism"};
 }
 
-ExplainerOptions::AnyMethod ReviseFlags::prepare(const Problem& problem, const Inputs& inputs, std::uint64_t seed) const {
+ExplainerOptions::AnyMethod ReviseFlags::prepare(const Problem& problem, const Inputs& inputs,
+                                                 std::uint64_t seed) const {
   ReviseOptions options{.published = published, .lambda = lambda, .seed = seed};
   options.realism = realism.value_or(options.realism);
   if (manifold.empty()) return Revise{problem, io::read_cevae(inputs.source(inputs.models.at(0))), options};

@@ -43,8 +43,8 @@ struct ReviseFlags {
   void add_flags(std::vector<Flag>& flags);
   /// Throws `WrongCall` unless they suit the method, which is REVISE if `chosen`.
   void validate(bool chosen, const Inputs& inputs) const;
-  [[nodiscard]] recourse::ExplainerOptions::AnyMethod prepare(const recourse::Problem& problem, const Inputs& inputs,
-                                                              std::uint64_t seed) const;
+  [[nodiscard]] recourse::ExplainerOptions::AnyMethod prepare(const recourse::Problem& problem,
+                                                              const Inputs& inputs, std::uint64_t seed) const;
 };
 
 }  // namespace cli

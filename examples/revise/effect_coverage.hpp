@@ -30,8 +30,8 @@ inline CausalTable simulated_study(std::uint64_t seed) {
       x[c] = static_cast<float>(c < 5 ? random.normal() : random.integer(0, 1));
     const int t = random.chance(detail::sigmoid(0.8 * x[0] + 0.4 * x[1] + 0.6 * x[5] - 0.3)) ? 1 : 0;
     table.data.treatments.push_back(t);
-    table.data.outcomes.push_back(-1.5 * x[0] - 0.4 * x[1] * (1 + x[1]) - x[5] + t * (1 + 0.5 * std::tanh(x[0])) +
-                                  random.normal());
+    table.data.outcomes.push_back(-1.5 * x[0] - 0.4 * x[1] * (1 + x[1]) - x[5] +
+                                  t * (1 + 0.5 * std::tanh(x[0])) + random.normal());
   }
   return table;
 }
@@ -39,7 +39,8 @@ inline CausalTable simulated_study(std::uint64_t seed) {
 inline int effect_coverage(std::span<const std::string> arguments) {
   constexpr std::uint64_t studies = 40;
   const std::uint64_t first = read_settings(arguments).seed * studies;
-  constexpr std::array names{"Naive", "CEVAE alone", "Doubly robust, in sample", "Doubly robust, cross-fitted"};
+  constexpr std::array names{"Naive", "CEVAE alone", "Doubly robust, in sample",
+                             "Doubly robust, cross-fitted"};
   std::array<std::vector<double>, names.size()> errors;
   std::array<std::vector<double>, names.size()> covered;
   for (std::uint64_t seed = first; seed < first + studies; ++seed) {

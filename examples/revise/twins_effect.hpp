@@ -30,9 +30,10 @@ inline int twins_effect(std::span<const std::string> arguments) {
     const Observations data = twins.observe(twins.assign(confounded, settings.seed));
     const double start = cpu_seconds();
     const EffectEstimate found = Cevae::cross_fit_effect(twins.columns, data, options);
-    std::printf("| %s | %.2f | %.2f | %.2f | %.2f | %.2f to %.2f | %.0f |\n", confounded ? "Confounded" : "Randomised",
-                100 * mean_of(effects), 100 * found.naive, 100 * found.modelled, 100 * found.effect,
-                100 * found.interval().low, 100 * found.interval().high, cpu_seconds() - start);
+    std::printf("| %s | %.2f | %.2f | %.2f | %.2f | %.2f to %.2f | %.0f |\n",
+                confounded ? "Confounded" : "Randomised", 100 * mean_of(effects), 100 * found.naive,
+                100 * found.modelled, 100 * found.effect, 100 * found.interval().low,
+                100 * found.interval().high, cpu_seconds() - start);
   }
   return 0;
 }

@@ -20,6 +20,8 @@ from ._rules import Rules, listed, without_places
 from ._trained import Telling, Trained, run_training
 from ._treated import Treated, TreatedClassifier, TreatedRegressor
 
+_MOST_LEVELS = 200
+
 
 @dataclass(frozen=True)
 class Effect:
@@ -110,7 +112,7 @@ class Cevae(Trained[_core.Cevae]):
         listing = given.tables.get("model", {}).get("features")
         for label, column in frame.items():
             read = str(label) in listing if listing else str(label) not in ("id", "plan", *given.person_columns())
-            if read and str(label) not in names[:2] and holds_levels(column):
+            if read and str(label) not in names[:2] and _is_category(column):
                 own = given.table("features", str(label))
                 if not own.keys() & {"type", "values"}:
                     own["type"] = "category"
@@ -192,6 +194,11 @@ class Cevae(Trained[_core.Cevae]):
         frame = frame_of(X)
         both, fault = self._held.outcomes(self._table(frame), _missing_only(rules))
         return frame, both.reshape(-1, 2), fault
+
+
+def _is_category(column: pd.Series) -> bool:
+    """Even if its labels look like numbers, or yes and no. The library judges text with many values, such as names."""
+    return holds_levels(column) and column.nunique() < min(column.count(), _MOST_LEVELS)
 
 
 def _missing_only(rules: Any) -> _core.RulesFile:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from . import _core
 from ._convert import level_name, wrap
 from ._judge import Judge
 from ._people import is_polars
@@ -26,6 +27,8 @@ def judge_of(
     predicted: bool | None,
 ) -> Judge:
     """Any of `cut_off`, `ends` and `predicted` takes the place of all three in the rules, which are changed to match."""
+    if isinstance(getattr(model, "_held", None), _core.Cevae):
+        raise TypeError("a Cevae is a model only under a treatment: give cevae.under(treatment)")
     if (cut_off is not None) + (ends is not None) + bool(predicted) > 1:
         raise ValueError("give only one of cut_off, range and predicted")
     if ends is not None:

@@ -54,8 +54,8 @@ inline nb::dict average_effect(const Cevae& cevae, const Table* table, const io:
   return members;
 }
 
-inline Engine engine(const Cevae& cevae, const std::string& under, const std::string& good, io::Sources sources,
-                     ExplainerOptions options) {
+inline Engine engine(const Cevae& cevae, const std::string& under, const std::string& good,
+                     io::Sources sources, ExplainerOptions options) {
   auto loaded = std::make_shared<const io::Loaded>(io::load_causal(cevae, {under, good}, std::move(sources)));
   if (options.method == Method::automatic) options.method = io::causal_method(loaded->problem);
   if (options.method == Method::revise) {

@@ -1,5 +1,5 @@
-// What is trained: manifolds for REVISE, CEVAEs, and generators of plans. They share a file so that the networks are
-// compiled once.
+// What is trained: manifolds for REVISE, CEVAEs, and generators of plans. They share a file so that the
+// networks are compiled once.
 
 #include <algorithm>
 #include <cstdint>
@@ -72,8 +72,10 @@ Autoencoder train_manifold(const Engine& engine, const Table& people, bool mixtu
 
 /// The CEVAE, and the notes on reading its table.
 std::pair<Cevae, std::vector<std::string>> train_cevae(const Table& people, const io::RulesFile& rules,
-    const std::string& treatment, const std::string& outcome, const std::string& treated, bool condition,
-    std::size_t folds, nn::Index latent, int epochs, std::uint64_t seed, nb::handle show) {
+                                                       const std::string& treatment,
+                                                       const std::string& outcome, const std::string& treated,
+                                                       bool condition, std::size_t folds, nn::Index latent,
+                                                       int epochs, std::uint64_t seed, nb::handle show) {
   std::optional<Cevae> trained;
   std::vector<std::string> notes;
   run_training(show, [&](const std::stop_token& stop, const Tell& tell) {
@@ -87,7 +89,8 @@ std::pair<Cevae, std::vector<std::string>> train_cevae(const Table& people, cons
       tell(detail::text("run ", runs, " of ", 3 * (folds + 1), ", epoch ", done.epoch));
     };
     const io::CausalTableOptions reading{treatment, outcome, treated, condition};
-    trained = Cevae::train(io::read_causal_table(causal::source_of(people), rules, reading, notes), options, folds);
+    trained =
+        Cevae::train(io::read_causal_table(causal::source_of(people), rules, reading, notes), options, folds);
   });
   return {trained.value(), std::move(notes)};
 }
@@ -239,7 +242,8 @@ void bind_training(nb::module_& module) {
       .def_static("train", &train_manifold)
       .def_static("from_bytes", &from_bytes<Autoencoder>)
       .def("to_bytes", &to_bytes<Autoencoder>)
-      .def("revise", &with_revise<Autoencoder>, "engine"_a, "realism"_a, "published"_a, "weight"_a.none(), "seed"_a)
+      .def("revise", &with_revise<Autoencoder>, "engine"_a, "realism"_a, "published"_a, "weight"_a.none(),
+           "seed"_a)
       .def("plausibility", &plausibility)
       .def_prop_ro("columns", &columns_of<Autoencoder>);
   nb::class_<io::RulesFile>(module, "RulesFile").def(nb::new_(&causal::rules_of));

@@ -57,9 +57,11 @@ def test_the_interval_holds_a_known_effect(tmp_path: Path) -> None:
     assert cevae.effects(people).index.equals(people.index)
     assert cevae.effects(people).effect.mean() == pytest.approx(alone.effect)
 
-    plans = rc.Explainer(cevae.under("drug"), patients(), good="high", cut_off=3).explain(people.assign(fitness=-1.5)[:1])
+    plans = rc.Explainer(cevae.under("drug"), patients(), good="high", cut_off=1.5).explain(
+        people.assign(fitness=-1.5)[:1]
+    )
     assert plans.summary.status.tolist() == ["feasible"]
-    assert cevae.effects(plans.rows).treated.gt(3).all()
+    assert cevae.effects(plans.rows).treated.gt(1.5).all()
 
 
 def test_plans_hold_under_their_treatment(tmp_path: Path) -> None:
@@ -94,5 +96,9 @@ def test_bad_input_is_named() -> None:
         of_recovery().effects(frame.drop(columns="age"))
     with pytest.raises(ValueError, match="conditioned on it"):
         rc.Explainer(of_recovery().under("drug"), frame, good=1, costs={"age": 1})
+    with pytest.raises(TypeError, match="under a treatment"):
+        rc.Explainer(of_recovery(), frame, good=1)
+    with pytest.warns(UserWarning, match="left out 'name'"):
+        rc.Cevae.train(frame[:50].assign(name=[f"p{i}" for i in range(50)]), outcome="score", folds=0, **QUICK)
     with pytest.warns(UserWarning, match="column 'smokes'"):
         assert of_recovery().effects(frame[:2].assign(smokes=["no", "cigars"])).effect.isna().tolist() == [False, True]

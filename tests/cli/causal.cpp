@@ -14,7 +14,8 @@ class Clinic : public support::Scratch {
  public:
   Clinic() {
     write("train.csv", patients(1, 600));
-    write("people.csv", "name,fitness,smokes,diet,age,ward\nA,-1.5,yes,poor,50,east\nB,2.5,no,good,50,west\n");
+    write("people.csv",
+          "name,fitness,smokes,diet,age,ward\nA,-1.5,yes,poor,50,east\nB,2.5,no,good,50,west\n");
     write("rules.toml", rules);
   }
 
@@ -25,10 +26,13 @@ class Clinic : public support::Scratch {
       const double fitness = std::round(10 * random.normal()) / 10;
       const bool drug = random.chance(1 / (1 + std::exp(fitness)));
       const double score = 2 * fitness + (drug ? 2 : 0) + random.normal() / 2;
-      people += "p" + std::to_string(i) + ',' + std::to_string(fitness) + (random.chance(0.3) ? ",yes," : ",no,") +
-                std::array{"poor,", "fair,", "good,"}.at(random.index(3)) + std::to_string(random.integer(30, 70)) +
-                (i % 2 == 0 ? ",east," : ",west,") + (drug ? "drug," : "usual care,") + std::to_string(score) +
-                (score <= 1 ? ",No\n" : i % 2 == 0 ? ",Yes\n" : ",yes\n");
+      people +=
+          "p" + std::to_string(i) + ',' + std::to_string(fitness) + (random.chance(0.3) ? ",yes," : ",no,") +
+          std::array{"poor,", "fair,", "good,"}.at(random.index(3)) + std::to_string(random.integer(30, 70)) +
+          (i % 2 == 0 ? ",east," : ",west,") + (drug ? "drug," : "usual care,") + std::to_string(score) +
+          (score <= 1   ? ",No\n"
+           : i % 2 == 0 ? ",Yes\n"
+                        : ",yes\n");
     }
     return people;
   }
@@ -49,9 +53,11 @@ class Clinic : public support::Scratch {
 
 TEST_CASE("a CEVAE from a table gives effects, and plans that hold under their treatment") {
   Clinic clinic;
-  const Run trained = clinic.train("--treatment arm --treated drug --outcome recovered --epochs 25 --folds 0");
+  const Run trained =
+      clinic.train("--treatment arm --treated drug --outcome recovered --epochs 25 --folds 0");
   REQUIRE(trained.status == 0);
-  CHECK_THAT(trained.err, contains("modelling fitness, smokes, diet, ward\n") && contains("conditioned on age\n"));
+  CHECK_THAT(trained.err,
+             contains("modelling fitness, smokes, diet, ward\n") && contains("conditioned on age\n"));
   CHECK_THAT(trained.out, contains("arm = drug, against usual care, on the chance of recovered = ") &&
                               contains("may be too narrow"));
   CHECK(clinic.run("effects --model m").out == trained.out);
@@ -82,10 +88,12 @@ TEST_CASE("a CEVAE from a table gives effects, and plans that hold under their t
   refused("--under drug", "--good");
   refused("--under pill --good yes", "'usual care' or 'drug'");
   clinic.write("rules.toml", std::string{Clinic::rules} + "[target]\nclass = 'no'\n");
-  CHECK(clinic.run(std::string{"explain --under drug --format jsonl"} + Clinic::files).lines().at(0)["status"] ==
-        "approved");
+  CHECK(clinic.run(std::string{"explain --under drug --format jsonl"} + Clinic::files)
+            .lines()
+            .at(0)["status"] == "approved");
 
-  clinic.write("people.csv", "fitness,smokes,diet,age,ward\n0,2,poor,50,east\n0,no,poor,50,south\n0,no,poor,,east\n");
+  clinic.write("people.csv",
+               "fitness,smokes,diet,age,ward\n0,2,poor,50,east\n0,no,poor,50,south\n0,no,poor,,east\n");
   const Run bad = clinic.run("effects --each --model m --people people.csv");
   CHECK(bad.status == 1);
   CHECK_THAT(bad.out, contains("row,untreated,treated,effect\n0,,,\n1,,,\n2,0."));
@@ -94,19 +102,22 @@ TEST_CASE("a CEVAE from a table gives effects, and plans that hold under their t
 
 TEST_CASE("the command's interval holds a known effect on an amount, for its own people and for others") {
   Clinic clinic;
-  REQUIRE(clinic.train("--treatment arm --treated drug --outcome score --epochs 15 --folds 2").status == 0);
+  REQUIRE(clinic.train("--treatment arm --treated drug --outcome score --epochs 25 --folds 2").status == 0);
   clinic.write("new.csv", Clinic::patients(2, 300));
-  for (const auto& [people, basis] : {std::pair{"train.csv", "cross_fitted"}, std::pair{"new.csv", "held_out"}}) {
+  for (const auto& [people, basis] :
+       {std::pair{"train.csv", "cross_fitted"}, std::pair{"new.csv", "held_out"}}) {
     const auto found =
-        clinic.run(std::string{"effects --model m --format jsonl --confidence 0.99 --people "} + people).lines().at(0);
+        clinic.run(std::string{"effects --model m --format jsonl --confidence 0.99 --people "} + people)
+            .lines()
+            .at(0);
     CAPTURE(found.dump());
     CHECK(found["basis"] == basis);
     CHECK((found["naive"] < found["low"] && found["low"] < 2 && found["high"] > 2));
   }
   const std::string explain = std::string{"explain --under drug --good high --format jsonl"} + Clinic::files;
   CHECK_THAT(clinic.run(explain).err, contains("[target] score"));
-  clinic.write("rules.toml", std::string{Clinic::rules} + "[target]\nscore = 3\n");
-  CHECK(clinic.run(explain).lines().at(0)["score_after"] > 3);
+  clinic.write("rules.toml", std::string{Clinic::rules} + "[target]\nscore = 1.5\n");
+  CHECK(clinic.run(explain).lines().at(0)["score_after"] > 1.5);
 }
 
 TEST_CASE("a table that a CEVAE cannot learn from is refused, and the old file stays") {

@@ -125,12 +125,15 @@ TEST_CASE("a CEVAE of format version 1 still gives the answers of release 0.1.0"
   std::ifstream in{RECOURSE_SOURCE_DIR "/tests/manifold/version-1.cevae", std::ios::binary};
   const Cevae cevae = Cevae::load(in);
   const nn::Matrix rows{{0.5F, 50, 20, 2, 0, 1, 1, 0}, {-1, 35, NAN, 4, 1, 0, 0, 2}};
-  const auto near = [](const std::vector<double>& values) { return Catch::Matchers::Approx(values).margin(1e-4); };
+  const auto near = [](const std::vector<double>& values) {
+    return Catch::Matchers::Approx(values).margin(1e-4);
+  };
   CHECK_THAT(cevae.expected_outcomes(rows, 0), near({0.534026, 0.475846}));
   CHECK_THAT(cevae.expected_outcomes(rows, 1), near({0.542304, 0.623968}));
   CHECK_THAT(cevae.log_density(rows), near({-7.62077, -8.72829}));
   CHECK(cevae.average_effect(rows.topRows(1)) == Approx(0.008279).margin(1e-5));
-  const nn::Matrix decoded{{0.04217F, 50, 17.457F, 1.14461F, 0.68979F, 0, 1, 1.09785F, 0.36787F, 0.29445F, 0.33769F}};
+  const nn::Matrix decoded{
+      {0.04217F, 50, 17.457F, 1.14461F, 0.68979F, 0, 1, 1.09785F, 0.36787F, 0.29445F, 0.33769F}};
   CHECK((decode(cevae, cevae.encode(rows)).topRows(1) - decoded).cwiseAbs().maxCoeff() < 1e-3);
   CHECK((cevae.treatment_column().value_of("1") == 1 && !cevae.training_effect()));
 }

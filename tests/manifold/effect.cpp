@@ -42,7 +42,8 @@ TEST_CASE("either a right outcome model or a right propensity is enough") {
   CHECK(error(models[1]) < 0.1);
   CHECK(error(models[2]) > 0.5);
 
-  const auto first_treated = static_cast<std::size_t>(std::ranges::find(data.treatments, 1) - data.treatments.begin());
+  const auto first_treated =
+      static_cast<std::size_t>(std::ranges::find(data.treatments, 1) - data.treatments.begin());
   models[0][first_treated].propensity = 0;
   CHECK(error(models[0]) < 0.2);
   CHECK(detail::doubly_robust(models[0], data.treatments, data.outcomes).extreme == 1);
@@ -74,7 +75,8 @@ TEST_CASE("the cross-fitted interval covers a known effect, which the naive esti
     options.training.epochs = 15;
     options.training.learning_rate = 0.03;
     options.training.seed = seed;
-    const EffectEstimate found = Cevae::cross_fit_effect(clinic_columns(), clinic(600, outcome, seed), options);
+    const EffectEstimate found =
+        Cevae::cross_fit_effect(clinic_columns(), clinic(600, outcome, seed), options);
     covered += found.interval().contains(clinic_effect(outcome)) ? 1 : 0;
     holds_naive += found.interval().contains(found.naive) ? 1 : 0;
   }
@@ -83,7 +85,10 @@ TEST_CASE("the cross-fitted interval covers a known effect, which the naive esti
 }
 
 CausalTable clinic_table() {
-  return {clinic_columns(), clinic(200, Likelihood::binary, 1), {"arm", {"usual care", "drug"}}, {"well", {"no", "yes"}}};
+  return {clinic_columns(),
+          clinic(200, Likelihood::binary, 1),
+          {"arm", {"usual care", "drug"}},
+          {"well", {"no", "yes"}}};
 }
 
 TEST_CASE("a CEVAE knows the people that it learned from, and keeps its labels and their effect") {
@@ -92,7 +97,8 @@ TEST_CASE("a CEVAE knows the people that it learned from, and keeps its labels a
   std::stringstream file;
   Cevae::train(table, options).save(file);
   const Cevae cevae = Cevae::load(file);
-  CHECK((cevae.treatment_column().value_of("Usual_Care") == 0 && cevae.outcome_column().value_of("TRUE") == 1));
+  CHECK(
+      (cevae.treatment_column().value_of("Usual_Care") == 0 && cevae.outcome_column().value_of("TRUE") == 1));
   CHECK_THROWS_WITH(cevae.treatment_column().value_of("1"), contains("'usual care' or 'drug'"));
 
   std::vector<std::size_t> order = detail::first_numbers(std::size_t{200});

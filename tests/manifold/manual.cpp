@@ -42,14 +42,16 @@ TEST_CASE("the manual's code for causal recourse runs") {
 
   const std::vector<ManifoldColumn> columns{
       {.name = "age", .conditioned = true}, {"visits", Likelihood::count}, {"smokes", Likelihood::binary}};
-  const Cevae cevae = Cevae::train(columns, {rows, treatments, outcomes});
-  const double effect = cevae.average_effect(rows);
+  const Observations seen{rows, treatments, outcomes};
+  const Cevae cevae = Cevae::train(CausalTable{columns, seen});
+  const EffectEstimate estimate = cevae.estimate_effect(seen);
+  const auto [low, high] = estimate.interval(0.95);
 
   const Rules rules{.defaults = {.unit_cost = 1}};
   const Revise search = causal_recourse(cevae, 1, rules);  // under do(t = 1)
   const Result result = search(person);
 
-  CHECK(effect > 0);
+  CHECK((low < estimate.effect && estimate.effect < high && cevae.average_effect(rows) > 0));
   CHECK((result.status == Status::approved || result.status == Status::feasible));
 }
 

@@ -26,7 +26,8 @@ inline void choose_good_outcome(const CausalColumn& outcome, std::string good, i
          "or [target] range");
   }
   if (good.empty() && real && rules.rules.target.range) return;
-  const CausalColumn choices = real ? CausalColumn{"the good side of " + outcome.name, {"low", "high"}} : outcome;
+  const CausalColumn choices =
+      real ? CausalColumn{"the good side of " + outcome.name, {"low", "high"}} : outcome;
   if (good.empty()) {
     fail("say whether '", choices.labels[0], "' or '", choices.labels[1], "' is the good outcome of '",
          outcome.name, "': in quotes as [target] class");

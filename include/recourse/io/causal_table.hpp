@@ -125,7 +125,9 @@ inline CausalTable read_causal_table(const Source& source, RulesFile rules, cons
   CsvFile file{source, expected};
   const std::array places{file.column(options.treatment), file.column(options.outcome)};
   if (places[0] == places[1]) detail::fail("'", options.outcome, "' cannot be both treatment and outcome");
-  const auto is_apart = [&](const std::string& name) { return std::ranges::count(places, file.find(name)) != 0; };
+  const auto is_apart = [&](const std::string& name) {
+    return std::ranges::count(places, file.find(name)) != 0;
+  };
   const auto refuse_leak = [&](const std::string& name) {
     if (!is_apart(name)) return;
     detail::fail("the rules make '", name, "' a feature, but it is the ",
@@ -213,7 +215,8 @@ class CevaePeople {
     std::ranges::copy(values, data.rows.data());
     if (treatment && outcome) return cevae_.estimate_effect(data);
     const double mean = cevae_.average_effect(data.rows);
-    return {.effect = mean, .modelled = mean, .people = values.size() / width, .basis = EffectBasis::model_only};
+    return {
+        .effect = mean, .modelled = mean, .people = values.size() / width, .basis = EffectBasis::model_only};
   }
 
  private:

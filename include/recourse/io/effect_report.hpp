@@ -27,7 +27,9 @@ struct EffectReport {
   [[nodiscard]] NamedValues values() const {
     constexpr std::array bases{"held_out", "cross_fitted", "in_sample", "model_only"};
     const EffectEstimate::Ends ends = estimate.interval(confidence);
-    const auto observed = [&](std::size_t count) { return corrected() ? static_cast<double>(count) : missing; };
+    const auto observed = [&](std::size_t count) {
+      return corrected() ? static_cast<double>(count) : missing;
+    };
     return {{"treatment", treatment.name},
             {"treated", treatment.labels.at(1)},
             {"untreated", treatment.labels.at(0)},
@@ -76,18 +78,20 @@ struct EffectReport {
     std::string out = detail::printable(detail::text(
         "The average effect of ", treatment.name, " = ", treatment.labels.at(1), ", against ",
         treatment.labels.at(0), ", on ",
-        outcome.labels.empty() ? outcome.name : "the chance of " + outcome.name + " = " + outcome.labels.at(1)));
+        outcome.labels.empty() ? outcome.name
+                               : "the chance of " + outcome.name + " = " + outcome.labels.at(1)));
     if (!corrected()) {
       append_all(out, "\n  CEVAE alone    ", rounded(estimate.modelled), "\nPeople: ", estimate.people,
-                 ". A better estimate, with an interval, needs the columns ", detail::printable(treatment.name),
-                 " and ", detail::printable(outcome.name), ".\n");
+                 ". A better estimate, with an interval, needs the columns ",
+                 detail::printable(treatment.name), " and ", detail::printable(outcome.name), ".\n");
       return out;
     }
     const EffectEstimate::Ends ends = estimate.interval(confidence);
-    append_all(out, "\n  Doubly robust  ", rounded(estimate.effect), "  (", std::round(1e6 * confidence) / 1e4,
-               "% interval ", rounded(ends.low), " to ", rounded(ends.high), ")\n  CEVAE alone    ",
-               rounded(estimate.modelled), "\n  Naive          ", rounded(estimate.naive),
-               "\nPeople: ", estimate.people, ", of whom ", estimate.treated, " were treated. ", basis(), '\n');
+    append_all(out, "\n  Doubly robust  ", rounded(estimate.effect), "  (",
+               std::round(1e6 * confidence) / 1e4, "% interval ", rounded(ends.low), " to ",
+               rounded(ends.high), ")\n  CEVAE alone    ", rounded(estimate.modelled), "\n  Naive          ",
+               rounded(estimate.naive), "\nPeople: ", estimate.people, ", of whom ", estimate.treated,
+               " were treated. ", basis(), '\n');
     constexpr std::size_t few = 30;
     if (std::min(estimate.treated, estimate.people - estimate.treated) < few)
       append_all(out, "Under ", few, " had one of the treatments, so the interval is rough.\n");
@@ -102,14 +106,16 @@ struct EffectReport {
   [[nodiscard]] bool corrected() const { return estimate.basis != EffectBasis::model_only; }
 
   [[nodiscard]] std::string_view basis() const {
-    if (estimate.basis == EffectBasis::cross_fitted) return "Each was predicted by a CEVAE trained on others.";
+    if (estimate.basis == EffectBasis::cross_fitted)
+      return "Each was predicted by a CEVAE trained on others.";
     if (estimate.basis == EffectBasis::held_out) return "They are taken to be new to the CEVAE.";
     return "The CEVAE learned from them, so the interval may be too narrow.";
   }
 
   /// With its sign, to the second digit of the standard error.
   [[nodiscard]] std::string rounded(double number) const {
-    const double unit = estimate.standard_error > 0 ? estimate.standard_error : std::abs(estimate.effect) / 10;
+    const double unit =
+        estimate.standard_error > 0 ? estimate.standard_error : std::abs(estimate.effect) / 10;
     const double decimals = std::clamp(1 - std::floor(std::log10(std::max(unit, 1e-30))), 0.0, 12.0);
     std::array<char, 400> digits{};
     char* const end = std::to_chars(digits.data(), digits.data() + digits.size(), number,

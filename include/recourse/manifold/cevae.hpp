@@ -68,7 +68,8 @@ class Cevae {
     detail::require_rows(columns, data.rows);
     detail::require_observations(data, options.outcome);
     detail::require_both_arms(data.treatments);
-    const std::vector<std::size_t> fold_of = detail::deal_folds(data.treatments, folds, options.training.seed);
+    const std::vector<std::size_t> fold_of =
+        detail::deal_folds(data.treatments, folds, options.training.seed);
     std::vector<detail::EffectForecast> all(fold_of.size());
     for (std::size_t fold = 0; fold < folds; ++fold) {
       std::vector<std::size_t> inside;
@@ -234,7 +235,9 @@ class Cevae {
   static constexpr detail::BinaryFormat format{"CEVAE", "RCRS-CEV", 2};
 
   Cevae(Networks model, double loss, detail::CevaeOrigin origin)
-      : model_{std::make_shared<const Networks>(std::move(model))}, validation_loss_{loss}, origin_{std::move(origin)} {}
+      : model_{std::make_shared<const Networks>(std::move(model))},
+        validation_loss_{loss},
+        origin_{std::move(origin)} {}
 
   [[nodiscard]] std::vector<detail::EffectForecast> forecasts(const nn::Matrix& rows) const {
     const std::vector<double> untreated = expected_outcomes(rows, 0);

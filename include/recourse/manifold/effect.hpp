@@ -88,8 +88,8 @@ inline double least_propensity(double share, double people) {
   return share * std::min(0.5, 10 / (std::sqrt(people) * std::log(people)));
 }
 
-inline EffectEstimate doubly_robust(std::span<const EffectForecast> forecasts, std::span<const int> treatments,
-                                    std::span<const double> outcomes) {
+inline EffectEstimate doubly_robust(std::span<const EffectForecast> forecasts,
+                                    std::span<const int> treatments, std::span<const double> outcomes) {
   assert(forecasts.size() == treatments.size() && forecasts.size() == outcomes.size());
   require_both_arms(treatments);
   const std::size_t count = forecasts.size();

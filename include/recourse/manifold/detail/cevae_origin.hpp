@@ -39,7 +39,8 @@ struct CevaeOrigin {
   std::optional<EffectEstimate> estimate = {};
 
   void save(BinaryWriter& out) const {
-    out.put(treatment.name, treatment.labels, outcome.name, outcome.labels, fingerprint, estimate.has_value());
+    out.put(treatment.name, treatment.labels, outcome.name, outcome.labels, fingerprint,
+            estimate.has_value());
     if (!estimate) return;
     out.put(estimate->effect, estimate->standard_error, estimate->modelled, estimate->naive, estimate->people,
             estimate->treated, estimate->extreme, estimate->basis);
@@ -56,7 +57,8 @@ struct CevaeOrigin {
     fingerprint = in.integer<std::uint64_t>(0, std::numeric_limits<std::uint64_t>::max());
     if (!in.flag()) return;
     EffectEstimate& read = estimate.emplace();
-    for (double* number : {&read.effect, &read.standard_error, &read.modelled, &read.naive}) *number = in.real();
+    for (double* number : {&read.effect, &read.standard_error, &read.modelled, &read.naive})
+      *number = in.real();
     read.people = in.integer<std::size_t>(1, std::numeric_limits<std::size_t>::max());
     read.treated = in.index(read.people);
     read.extreme = in.integer<std::size_t>(0, read.people);

@@ -23,7 +23,8 @@ namespace recourse::detail {
 /// A ridge regression that takes one row at a time, by Sherman and Morrison's update of G.
 class RunningRidge {
  public:
-  RunningRidge(std::size_t width, double penalty) : inverse_(width * width), coefficients_(width), gain_(width) {
+  RunningRidge(std::size_t width, double penalty)
+      : inverse_(width * width), coefficients_(width), gain_(width) {
     for (std::size_t j = 0; j < width; ++j) inverse_[j * width + j] = 1 / penalty;
   }
 
@@ -65,7 +66,9 @@ inline void add_residual_trend(std::span<EffectForecast> forecasts, const nn::Ma
   constexpr double most_work = 3e10;
   std::vector<double> x(static_cast<std::size_t>(inputs.cols()) + 1, 1.0);  // The last is the intercept's.
   if (static_cast<double>(forecasts.size()) * std::pow(static_cast<double>(x.size()), 2) > most_work) return;
-  const auto read = [&](std::size_t i) { std::ranges::copy(row_of(inputs, static_cast<nn::Index>(i)), x.begin()); };
+  const auto read = [&](std::size_t i) {
+    std::ranges::copy(row_of(inputs, static_cast<nn::Index>(i)), x.begin());
+  };
   for (const int arm : {0, 1}) {
     const auto expected = [&](std::size_t i) -> double& {
       return forecasts[i].outcomes.at(static_cast<std::size_t>(arm));
@@ -80,7 +83,8 @@ inline void add_residual_trend(std::span<EffectForecast> forecasts, const nn::Ma
       read(i);
       expected(i) += ridge.predict(x);
       if (data.treatments[i] != arm) continue;
-      const double rest = std::max(1 - ridge.leverage(x), 1e-6);  // Rounding may leave none for a far outlier.
+      const double rest =
+          std::max(1 - ridge.leverage(x), 1e-6);  // Rounding may leave none for a far outlier.
       expected(i) = data.outcomes[i] - (data.outcomes[i] - expected(i)) / rest;
     }
   }
