@@ -9,7 +9,9 @@
 //   example_revise twins [validation] [seed=N]       Tables 2 and 3 (docs/causal.md)
 //   example_revise twins-effect [seed=N]             only the treatment's average effect
 //   example_revise ihdp [validation] [seed=N]        estimated effects against known ones
-//   example_revise fashion [validation] [seed=N]     Table 12 and Figure 4 (docs/results/confounding.md)
+//   example_revise effect-coverage [seed=N]          the effect's interval, on simulated people (needs no
+//   data) example_revise fashion [validation] [seed=N]     Table 12 and Figure 4
+//   (docs/results/confounding.md)
 
 #include <cstdio>
 #include <exception>
@@ -21,17 +23,20 @@
 
 #include "revise/census.hpp"
 #include "revise/credit.hpp"
+#include "revise/effect_coverage.hpp"
 #include "revise/fashion.hpp"
 #include "revise/ihdp.hpp"
 #include "revise/logistic.hpp"
 #include "revise/tiny.hpp"
 #include "revise/twins.hpp"
+#include "revise/twins_effect.hpp"
 
 int main(int argc, char** argv) {
   // Each takes the arguments after its name, and returns the exit status.
   const std::map<std::string, std::function<int(std::span<const std::string>)>> commands{
       {"census", study::census},
       {"credit", study::credit},
+      {"effect-coverage", study::effect_coverage},
       {"fashion", study::fashion},
       {"ihdp", study::ihdp},
       {"logistic", study::logistic},

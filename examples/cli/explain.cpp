@@ -9,6 +9,7 @@
 #include "output.hpp"
 #include "recourse/audit/reasons.hpp"
 #include "recourse/ilp/lp_format.hpp"
+#include "recourse/io/causal.hpp"
 #include "recourse/io/explainer.hpp"
 #include "revise.hpp"
 
@@ -46,7 +47,7 @@ void validate(const ExplainFlags& options) {
   const bool exact = options.method == "auto" || options.method == "exact";
   refuse(!exact && options.method != "revise" && options.method != "search",
          "--method " + options.method + " is not supported; the methods are auto, exact, revise and search");
-  if (options.method != "auto") options.revise.validate(options.method == "revise");
+  if (options.method != "auto") options.revise.validate(options.method == "revise", options.inputs);
   refuse(!exact && options.needs_exact(), "--solver, --pareto and --write-lp are only for the exact method");
   const bool rows = options.printing.format == "rows";
   const Inputs& inputs = options.inputs;
@@ -78,9 +79,11 @@ Explainer make_explainer(const ExplainFlags& flags, const io::Loaded& loaded) {
                                 : flags.method == "revise"                     ? Method::revise
                                                                                : Method::automatic);
   options.search.seed = flags.seed.value_or(0);
-  if (!flags.revise.manifold.empty())
+  const bool causal = !flags.inputs.under.empty();
+  if (causal && options.method == Method::automatic) options.method = io::causal_method(loaded.problem);
+  if (options.method == Method::revise || !flags.revise.manifold.empty())
     options.revise = [&](const Problem& problem) {
-      return flags.revise.prepare(problem, flags.seed.value_or(0));
+      return flags.revise.prepare(problem, flags.inputs, flags.seed.value_or(0));
     };
   options.diagnose =
       !flags.no_diagnosis && (flags.printing.format == "text" || flags.printing.format == "jsonl");
@@ -97,7 +100,7 @@ Explainer make_explainer(const ExplainFlags& flags, const io::Loaded& loaded) {
 void note_method(const Explainer& explainer, const std::string& solver) {
   if (explainer.method() != Method::exact) {
     note(text("method: ", explainer.method() == Method::revise ? "revise" : "search",
-              ", which proves nothing; ", explainer.obstacle()));
+              ", which proves nothing", explainer.obstacle().empty() ? "" : "; ", explainer.obstacle()));
     return;
   }
   note("method: exact" + (solver == "auto" ? "" : ", solver " + solver));
@@ -183,7 +186,7 @@ int explain(const ExplainFlags& options) {
   io::Loaded loaded = options.inputs.load(rules);
   const Problem& problem = loaded.problem;
   const Explainer explainer = make_explainer(options, loaded);
-  options.revise.validate(explainer.method() == Method::revise);
+  options.revise.validate(explainer.method() == Method::revise, options.inputs);
   if (options.row) {
     write_program(explainer.exact(), loaded.people, options, output);
     return 0;
@@ -229,6 +232,7 @@ Command explain_command() {
   Command command{"explain", "Find the cheapest plan for each refused person"};
   options->inputs.add_flags(command.flags);
   options->inputs.add_safeguard_flags(command.flags);
+  options->inputs.add_causal_flags(command.flags);
   options->printing.add_flags(command.flags);
   command.flags.insert(
       command.flags.end(),
