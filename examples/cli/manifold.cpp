@@ -155,6 +155,7 @@ void ReviseFlags::add_flags(std::vector<Flag>& flags) {
   flags.insert(flags.end(),
                {{"--manifold FILE", &manifold, "For revise: what `recourse manifold` saved"},
                 {"--realism X", &realism, "For revise: 0 is cheapest, more is more plausible. Default: 0.1"},
+                {"--no-floor", &no_floor, "For revise: allow cheaper plans that end far from anyone"},
                 {"--published", &published, "For revise: Algorithm 1 of the paper, with nothing undone"},
                 {"--lambda X", &lambda, "For revise: the weight of cost. Default: chosen per person"}});
 }
@@ -165,11 +166,12 @@ void ReviseFlags::validate(bool chosen) const {
   if (!chosen && (!manifold.empty() || published || realism || lambda)) {
     throw WrongCall{"--manifold, --realism, --published and --lambda need --method revise"};
   }
+  if (!chosen && no_floor) throw WrongCall{"--no-floor needs --method revise"};
   if (published && realism) throw WrongCall{"--published has no dial, so it takes no --realism"};
 }
 
 ExplainerOptions::AnyMethod ReviseFlags::prepare(const Problem& problem, std::uint64_t seed) const {
-  ReviseOptions options{.published = published, .lambda = lambda, .seed = seed};
+  ReviseOptions options{.published = published, .lambda = lambda, .seed = seed, .floor = !no_floor};
   options.realism = realism.value_or(options.realism);
   return Revise{problem, read_manifold(manifold, problem), options};
 }

@@ -14,6 +14,7 @@ namespace cli {
 struct ReviseFlags {
   std::string manifold;
   bool published = false;
+  bool no_floor = false;
   std::optional<double> realism;
   std::optional<double> lambda;
 

@@ -56,6 +56,7 @@ inline void compare_on(const char* name, const Task& task, std::size_t training_
   report.add("Logistic, exact", exact_answer(linear));
   report.add("Logistic, published", Revise{linear, vae, {.published = true}});
   report.add("Logistic, default", Revise{linear, vae});
+  report.add("Logistic, no floor", Revise{linear, vae, {.floor = false}});
   Report second{deep, those(deep, held_out, false, 200), held_out, vae};
   second.add("MLP, realism 0", Revise{deep, vae, {.realism = 0}});
   second.add("MLP, default", Revise{deep, vae});

@@ -67,6 +67,7 @@ inline int logistic(std::span<const std::string> arguments) {
   report.add("Published", Revise{problem, vae, {.published = true}});
   report.add("Default", Revise{problem, vae});
   report.add("Default, HI-VAE", Revise{problem, hivae});
+  report.add("No floor", Revise{problem, vae, {.floor = false}});
   for (const double realism : {0.0, 0.01, 0.03, 0.3, 1.0, 3.0}) {
     report.add(detail::text("realism ", realism), Revise{problem, vae, {.realism = realism}});
   }

@@ -132,7 +132,8 @@ class Report {
         neighbours_{problem_.schema(), those(problem_, held_out, true)} {
     std::printf(
         "\n%zu refused people; medians, but for the shares and the mean CPU time\n\n"
-        "| Method | Answered | Valid | Cost | Over the first row's | Changes | Plausibility | To neighbours "
+        "| Method | Answered | Valid | Cost | Over the first row's (mean) | Changes | Plausibility | To "
+        "neighbours "
         "| Nearer than the first row | By range | Keep the data rules | ms |\n"
         "|---|---|---|---|---|---|---|---|---|---|---|---|\n",
         refused_.size());
@@ -149,10 +150,10 @@ class Report {
     const double each = 1000 * (cpu_seconds() - start) / static_cast<double>(refused_.size());
     Figures figures;
     for (std::size_t i = 0; i < results.size(); ++i) measure(i, results[i].plan, figures);
-    std::printf("| %s | %zu | %zu | %.3f | %.2f | %g | %.1f | %.2f | %.0f%% | %.3f | ", name.c_str(),
+    std::printf("| %s | %zu | %zu | %.3f | %.2f (%.1f) | %g | %.1f | %.2f | %.0f%% | %.3f | ", name.c_str(),
                 figures.costs.size(), figures.valid, median_of(figures.costs), median_of(figures.ratios),
-                median_of(figures.changes), median_of(figures.densities), median_of(figures.distances),
-                100 * mean_of(figures.nearer), median_of(figures.by_range));
+                mean_of(figures.ratios), median_of(figures.changes), median_of(figures.densities),
+                median_of(figures.distances), 100 * mean_of(figures.nearer), median_of(figures.by_range));
     if (!figures.kept.empty()) std::printf("%.0f%% ", 100 * mean_of(figures.kept));
     std::printf("| %.2f |\n", each);
     std::fflush(stdout);

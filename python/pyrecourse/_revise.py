@@ -89,7 +89,8 @@ class Revise(Explainer):
         realism: The plan with the least ln(cost) - realism * plausibility is chosen, so 0 takes the cheapest found.
         published: Follow Algorithm 1 of Joshi et al., with no change undone or shortened. It ignores `realism`.
         weight: The paper's lambda, the weight of cost. By default each person tries several.
-        seed: For fresh starts.
+        seed: For fresh starts, and for the people whom the manifold makes up.
+        floor: Where a plan would end far from those people, prefer a nearer one, even at several times the cost.
 
     Raises:
         ValueError: For a model with no gradient, for named actions, and for a manifold that does not fit the rules.
@@ -104,11 +105,12 @@ class Revise(Explainer):
         published: bool = False,
         weight: float | None = None,
         seed: int = 0,
+        floor: bool = True,
     ) -> None:
         if not isinstance(explainer, Explainer) or not isinstance(manifold, Manifold):
             raise TypeError("Revise takes an Explainer, and a Manifold from Manifold.train or Manifold.load")
         self.manifold, self._explainer = manifold, explainer
-        self._search: dict[str, Any] = {"realism": float(realism), "published": bool(published)}
+        self._search: dict[str, Any] = {"realism": float(realism), "published": bool(published), "floor": bool(floor)}
         self._search |= {"weight": None if weight is None else float(weight), "seed": _count("seed", seed, 0)}
         self._start(explainer._setup, manifold._held.revise(explainer._engine, **self._search))
 
@@ -124,4 +126,5 @@ class Revise(Explainer):
         flags += [f"--method revise --manifold people.manifold --seed {search['seed']}"]
         flags += ["--published" if search["published"] else f"--realism {search['realism']}"]
         flags += [f"--lambda {search['weight']}"] * (search["weight"] is not None)
+        flags += ["--no-floor"] * (not search["floor"])
         args.write_text(" ".join(flags) + "\n")

@@ -70,8 +70,9 @@ Autoencoder train_manifold(const Engine& engine, const Table& people, bool mixtu
 }
 
 Engine with_revise(const Autoencoder& manifold, const Engine& engine, double realism, bool published,
-                   std::optional<double> lambda, std::uint64_t seed) {
-  const ReviseOptions search{.published = published, .realism = realism, .lambda = lambda, .seed = seed};
+                   std::optional<double> lambda, std::uint64_t seed, bool floor) {
+  const ReviseOptions search{
+      .published = published, .realism = realism, .lambda = lambda, .seed = seed, .floor = floor};
   ExplainerOptions options = engine.options;
   options.method = Method::revise;
   options.revise = [=](const Problem& problem) { return Revise{problem, manifold, search}; };
@@ -214,7 +215,8 @@ void bind_training(nb::module_& module) {
       .def_static("train", &train_manifold)
       .def_static("from_bytes", &from_bytes<Autoencoder>)
       .def("to_bytes", &to_bytes<Autoencoder>)
-      .def("revise", &with_revise, "engine"_a, "realism"_a, "published"_a, "weight"_a.none(), "seed"_a)
+      .def("revise", &with_revise, "engine"_a, "realism"_a, "published"_a, "weight"_a.none(), "seed"_a,
+           "floor"_a)
       .def("plausibility", &plausibility)
       .def_prop_ro("columns", &columns_of);
   nb::class_<LearnOptions>(module, "LearnOptions")

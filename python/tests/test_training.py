@@ -38,7 +38,7 @@ def generator() -> rc.Generator:
 
 def test_revise_gives_approved_plans_and_pickles(tmp_path: Path) -> None:
     people = applicants()[plans().summary.cost.between(5, 30)].iloc[:4]
-    revise = rc.Revise(explainer(), manifold(), realism=0.5, seed=3)
+    revise = rc.Revise(explainer(), manifold(), realism=0.5, seed=3, floor=False)
     found = revise.explain(people)
     assert found.summary[["status", "method"]].to_numpy().tolist() == [["feasible", "revise"]] * 4
     assert model().predict(found.rows).all()
@@ -46,7 +46,7 @@ def test_revise_gives_approved_plans_and_pickles(tmp_path: Path) -> None:
     assert (found.summary.cost >= plans().summary.cost[people.index]).all()
     assert pickle.loads(pickle.dumps(revise)).explain(people).changes.equals(found.changes)
     revise.save(tmp_path)
-    assert "--method revise --manifold people.manifold --seed 3 --realism 0.5" in (tmp_path / "args").read_text()
+    assert "revise --manifold people.manifold --seed 3 --realism 0.5 --no-floor" in (tmp_path / "args").read_text()
     assert rc.Manifold.load(tmp_path / "people.manifold").conditioned == ["age"]
 
 

@@ -53,7 +53,7 @@ TEST_CASE("a trained manifold gives plans that check out and are likelier than t
   };
   const double exact = plausibility(savers.run(std::string{"explain --format rows"} + Savers::files));
   for (const std::string flags :
-       {"--manifold m ", "--manifold m --realism 1 --lambda 0.1 ", "--manifold m --published "}) {
+       {"--manifold m ", "--manifold m --realism 1 --lambda 0.1 --no-floor ", "--manifold m --published "}) {
     const Run plans = savers.explain(flags + "--format jsonl");
     REQUIRE(plans.status == 0);
     CHECK((plans.lines().at(0)["status"] == "feasible" && plans.lines().at(1)["status"] == "approved"));
@@ -77,6 +77,7 @@ TEST_CASE("what does not suit REVISE is refused with advice") {
   refuses(savers.explain(""), 2, "`recourse manifold` trains one");
   refuses(savers.explain("--manifold m --solver glpk"), 2, "only for the exact method");
   refuses(savers.explain("--manifold m --published --realism 1"), 2, "no --realism");
+  refuses(savers.run(std::string{"explain --no-floor"} + Savers::files), 2, "needs --method revise");
   refuses(savers.explain("--manifold m --out m"), 2, "m");
   refuses(savers.explain("--manifold absent"), 1, "absent: the manifold cannot be opened");
   refuses(savers.explain("--manifold model.csv"), 1, "model.csv: this is not a manifold file");

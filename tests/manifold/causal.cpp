@@ -1,5 +1,6 @@
 #include "recourse/method/causal.hpp"
 
+#include <cmath>
 #include <vector>
 
 #include "cevae_samples.hpp"
@@ -48,6 +49,69 @@ TEST_CASE("the causal model's gradient is that of its outcome, in the person's u
       CHECK(slopes[f] == Approx(difference(f, 0.02)).epsilon(0.02).margin(1e-4));
     CHECK(slopes[6] == Approx(difference(6, 1)).epsilon(0.3));
     CHECK(slopes[7] == 0);
+  }
+}
+
+/// E[y | x, do(treatment)] from its definition, with a call of each network for each case and draw.
+double outcome_by_cases(const detail::CevaeNetworks& model, const nn::Matrix& row, int treatment) {
+  using Networks = detail::CevaeNetworks;
+  const nn::Matrix read = model.inputs(row);
+  const nn::Matrix given = model.heads.inputs(row, true);
+  const double propensity = sigmoid(model.networks[Networks::guess_treatment].predict(read)(0));
+  const nn::Matrix guesses = model.networks[Networks::guess_outcome].predict(read);
+  const nn::Network& arm = model.networks[treatment == 1 ? Networks::treated : Networks::untreated];
+  const nn::Index size = model.latent_size();
+  double total = 0;
+  for (const int t : {0, 1}) {
+    for (const float side : {-1.0F, 1.0F}) {
+      const float guess = guesses(t * model.outcome_width());
+      const double share =
+          (t == 1 ? propensity : 1 - propensity) * (model.binary() ? sigmoid(side * guess) : 0.5);
+      nn::Matrix seen(1, read.cols() + 1);
+      seen << read,
+          model.binary()
+              ? model.outcome.standardized((side + 1) / 2)
+              : guess + side * std::sqrt(detail::softplus(guesses(2 * t + 1)) + model.outcome.least_variance);
+      const nn::Matrix normal =
+          model.networks[Networks::encoder].predict(seen).middleCols(2 * size * t, 2 * size);
+      nn::Matrix hidden(1, size + given.cols());
+      hidden.rightCols(given.cols()) = given;
+      for (nn::Index d = 0; d < model.noise.rows(); ++d) {
+        for (nn::Index k = 0; k < size; ++k)
+          hidden(k) = normal(k) + std::exp(normal(size + k) / 2) * model.noise(d, k);
+        const float y = arm.predict(hidden)(0);
+        total += share * (model.binary() ? sigmoid(y) : model.outcome.center + model.outcome.spread * y);
+      }
+    }
+  }
+  return total / static_cast<double>(model.noise.rows());
+}
+
+TEST_CASE("the causal model gives the CEVAE's expected outcome, whatever it was asked before") {
+  const Likelihood outcome = GENERATE(Likelihood::binary, Likelihood::real);
+  const int treatment = GENERATE(0, 1);
+  const Cevae& cevae = trained(outcome);
+  nn::Matrix rows = patients(200, outcome, 10).data.rows;
+  for (nn::Index i = 0; i < rows.rows(); i += 4) rows(i, 2) = NAN;
+  const auto people = people_of(rows);
+  const std::vector<double> expected = cevae.expected_outcomes(rows, treatment);
+  for (std::size_t i = 0; i < 20; ++i) {
+    const double defined = outcome_by_cases(detail::networks_of(cevae), row_for(people[i]), treatment);
+    CHECK(expected[i] == Approx(defined).margin(1e-5));
+  }
+  const detail::CausalModel model{cevae, treatment};
+  detail::Random random{3};
+  std::vector<double> slopes(people[0].size());
+  std::vector<double> fresh(slopes.size());
+  for (int call = 0; call < 800; ++call) {
+    const auto i = static_cast<std::size_t>(random.integer(0, 199));
+    const double score = model.margin(people[i], 1);
+    REQUIRE((outcome == Likelihood::binary ? sigmoid(score) : score) == expected[i]);
+    if (!random.chance(0.2)) continue;
+    const std::size_t target = random.chance(0.5) ? 1 : 0;
+    model.gradient(people[i], target, slopes);
+    detail::CausalModel{cevae, treatment}.gradient(people[i], target, fresh);
+    REQUIRE(slopes == fresh);
   }
 }
 

@@ -109,6 +109,86 @@ TEST_CASE("plans follow the manifold, and realism trades cost for plausibility")
   }
 }
 
+/// A manifold of one's own, with no density: independent normal features around 0. A feature of no `reach`
+/// is always decoded as 0.
+struct Cloud {
+  std::vector<ManifoldColumn> all;
+  nn::Matrix reach;  ///< The deviations, on the diagonal.
+  nn::Matrix centre = nn::Matrix::Zero(1, reach.cols());
+
+  [[nodiscard]] const std::vector<ManifoldColumn>& columns() const { return all; }
+
+  [[nodiscard]] LatentCode encode(nn::Matrix rows) const {
+    for (std::size_t c = 0; c < all.size(); ++c)
+      rows.col(static_cast<nn::Index>(c)) /= static_cast<float>(all[c].scale);
+    return {rows};
+  }
+
+  [[nodiscard]] nn::Var decode(nn::Var latent, nn::Var /*context*/) const {
+    return nn::dense(latent, latent.tape().constant(reach), latent.tape().constant(centre));
+  }
+};
+
+/// Approval needs `narrow` + `wide` to reach 0. Moving `narrow` is cheaper, but people differ far less in it.
+struct TwoWays {
+  double deviation;
+  double price;
+  Problem problem;
+  Cloud cloud{{{.name = "narrow", .scale = deviation}, {.name = "wide", .scale = 100}},
+              nn::Matrix{{static_cast<float>(deviation), 0}, {0, 100}}};
+
+  explicit TwoWays(detail::Random& random)
+      : deviation{random.uniform(5, 15)},
+        price{random.uniform(2, 4)},
+        problem{LinearModel{{"narrow", "wide"}, {0.02, 0.02}, 0.01},
+                Rules{.features = {{"narrow", {.type = Type::integer, .unit_cost = 1}},
+                                   {"wide", {.type = Type::integer, .unit_cost = price}}}}} {}
+
+  /// From the middle of the cloud, in deviations.
+  [[nodiscard]] double distance(std::vector<double> person, const Plan& plan) const {
+    for (const Change& change : plan.changes) person[change.feature] = change.to;
+    return std::hypot(person[0] / deviation, person[1] / 100);
+  }
+};
+
+TEST_CASE("the floor on density pays to stay among people, and only where the cheaper plan leaves them") {
+  for (std::uint64_t seed = 0; seed < 40; ++seed) {
+    CAPTURE(seed);
+    detail::Random random{seed};
+    const TwoWays ways{random};
+    const auto plan_for = [&](const std::vector<double>& person, ReviseOptions options) {
+      options.seed = seed;
+      Plan plan = Revise{ways.problem, ways.cloud, options}(person).plan.value();
+      CHECK(check(ways.problem, person, plan).valid);
+      CHECK_FALSE(has_spare_part(ways.problem, person, plan));
+      return plan;
+    };
+    const std::vector far{0.0, -1.0 * random.integer(90, 150)};
+    const Plan kept = plan_for(far, {});
+    const Plan free = plan_for(far, {.floor = false});
+    CHECK(ways.distance(far, free) > 4);
+    CHECK(ways.distance(far, kept) < 2);
+    CHECK(kept.cost > free.cost);
+    CHECK(plan_for(far, {.realism = 0}).cost == Approx(-far[1]));
+
+    const std::vector near{0.0, -1.0 * random.integer(1, 5)};
+    CHECK(plan_for(near, {}) == plan_for(near, {.floor = false}));
+
+    const Request one_way{.frozen = {"wide"}};
+    CHECK(Revise{ways.problem, ways.cloud}(far, one_way).plan.value().cost == Approx(-far[1]));
+  }
+}
+
+TEST_CASE("REVISE finds the cheapest change even where the decoder never makes it") {
+  for (std::uint64_t seed = 0; seed < 20; ++seed) {
+    detail::Random random{seed};
+    TwoWays ways{random};
+    ways.cloud.reach(0, 0) = 0;
+    const std::vector person{0.0, -1.0 * random.integer(1, 150)};
+    CHECK(Revise{ways.problem, ways.cloud, {.realism = 0}}(person).plan.value().cost == Approx(-person[1]));
+  }
+}
+
 TEST_CASE("a plan depends on neither the batch nor the threads") {
   const Savers savers;
   const Revise revise{

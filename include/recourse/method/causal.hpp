@@ -3,13 +3,18 @@
 // Recourse under an intervention do(t): sections 3.1 and 4.2 of Joshi et al.'s REVISE.
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <cstddef>
+#include <functional>
+#include <memory>
 #include <span>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
+#include "recourse/core/detail/pool.hpp"
 #include "recourse/manifold/cevae.hpp"
 #include "recourse/method/revise.hpp"
 
@@ -47,22 +52,16 @@ class CausalModel {
   [[nodiscard]] double log_odds(Values x) const { return margin(x, 1); }
 
   [[nodiscard]] double margin(Values x, std::size_t target) const {
-    const nn::Matrix inputs = inputs_of(x);
-    nn::Tape tape;
-    return side(target) * networks().score(tape.constant(inputs), treated_).value()(0, 0);
+    const auto work = workspaces_->borrow();
+    return side(target) * answer(*work, x, false).score;
   }
 
   /// An ordinal's slope is the mean over the steps to its neighbours. A category or a missing value has none.
   void gradient(Values x, std::size_t target, std::span<double> out) const {
     if (out.size() != places_.size()) fail("the gradient has ", places_.size(), " values");
-    const nn::Matrix inputs = inputs_of(x);
-    nn::Tape tape;
-    const nn::Var person = tape.variable(inputs);
-    tape.backward(networks().score(person, treated_));
-    for (std::size_t c = 0; c < out.size(); ++c) {
-      out[c] =
-          is_missing(x[c]) ? 0 : side(target) * slope(c, x[c], person.gradient().data() + places_[c].first);
-    }
+    const auto work = workspaces_->borrow();
+    std::ranges::transform(answer(*work, x, true).slopes, out.begin(),
+                           [sign = side(target)](double each) { return sign * each; });
   }
 
  private:
@@ -71,6 +70,37 @@ class CausalModel {
     std::size_t first = 0;
     double gain = 0;  ///< For a number: the change of its input for a unit of its transformed value.
   };
+
+  struct Answer {
+    std::string person;  ///< The bytes of their values, so that a missing one equals itself.
+    double score = 0;
+    std::vector<double> slopes;  ///< Empty until they are asked for.
+  };
+
+  /// A search rounds its points to legal values, and so asks about the same person again and again. Each
+  /// answer is kept until another with the same hash takes its place.
+  struct Workspace {
+    nn::Tape tape;
+    std::array<Answer, 2048> recent;
+  };
+
+  const Answer& answer(Workspace& work, Values x, bool with_slopes) const {
+    const std::string_view person{static_cast<const char*>(static_cast<const void*>(x.data())),
+                                  x.size_bytes()};
+    Answer& kept = work.recent[std::hash<std::string_view>{}(person) % work.recent.size()];
+    if (!person.empty() && kept.person == person && !(with_slopes && kept.slopes.empty())) return kept;
+    const nn::Matrix inputs = inputs_of(x);
+    work.tape.clear();
+    const nn::Var read = with_slopes ? work.tape.variable(inputs) : work.tape.constant(inputs);
+    const nn::Var score = networks().score(read, treated_);
+    if (with_slopes) work.tape.backward(score);
+    kept.person = person;
+    kept.score = score.value()(0, 0);
+    kept.slopes.resize(with_slopes ? x.size() : 0);
+    for (std::size_t c = 0; c < kept.slopes.size(); ++c)
+      kept.slopes[c] = is_missing(x[c]) ? 0 : slope(c, x[c], read.gradient().data() + places_[c].first);
+    return kept;
+  }
 
   [[nodiscard]] const CevaeNetworks& networks() const { return networks_of(cevae_); }
 
@@ -123,6 +153,7 @@ class CausalModel {
   Cevae cevae_;
   bool treated_;
   std::vector<Place> places_;
+  std::shared_ptr<Pool<Workspace>> workspaces_ = std::make_shared<Pool<Workspace>>();
 };
 
 /// Fills in what a column says of a feature, where the rules are silent.

@@ -32,6 +32,9 @@ struct ReviseOptions {
   std::uint64_t seed = 0;             ///< For fresh starts, when the first paths give no plan.
   /// Called on the searching thread, and so on several at once in a batch.
   std::function<void(const ReviseStep&)> observer = {};
+  /// A floor on density: where the plan that `realism` picks would leave someone far from the people whom the
+  /// manifold makes up, a nearer one is preferred, even at several times the cost. `realism` 0 has none.
+  bool floor = true;
 };
 
 }  // namespace recourse

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -17,20 +18,29 @@
 
 namespace recourse::detail {
 
+/// A matrix whose row i is the `width` entries of `x` from `first(i)` on, counted along its rows.
+template <std::invocable<nn::Index> First>
+nn::Var copy_runs(nn::Var x, nn::Index rows, nn::Index width, First first) {
+  const nn::Tape::Result y = x.tape().result(rows, width, {x});
+  for (nn::Index i = 0; i < rows; ++i) std::copy_n(x.value().data() + first(i), width, y.data + i * width);
+  return x.tape().record(y.var, [=](const float* g) {
+    for (nn::Index i = 0; i < rows; ++i) {
+      float* const slopes = x.gradient().data() + first(i);
+      for (nn::detail::Cursor at{0, width}; at; ++at) at.add(slopes, at.load(g + i * width));
+    }
+  });
+}
+
+inline nn::Var repeat_rows(nn::Var x, nn::Index times) {
+  const nn::Index width = x.cols();
+  return copy_runs(x, x.rows() * times, width, [=](nn::Index i) { return i / times * width; });
+}
+
 /// The left half of each row whose treatment is 0, and the right half of the others.
 inline nn::Var treated_half(nn::Var both, nn::Var treatments) {
   const nn::Index width = both.cols() / 2;
-  const auto first = [=](nn::Index i) { return treatments.value()(i, 0) == 0 ? 0 : width; };
-  const nn::Tape::Result y = both.tape().result(both.rows(), width, {both});
-  for (nn::Index i = 0; i < both.rows(); ++i) {
-    std::copy_n(row_of(both.value(), i).data() + first(i), width, y.data + i * width);
-  }
-  return both.tape().record(y.var, [=](const float* g) {
-    nn::View slopes = both.gradient();
-    for (nn::Index i = 0; i < slopes.rows(); ++i) {
-      for (nn::Index k = 0; k < width; ++k) slopes(i, first(i) + k) += g[i * width + k];
-    }
-  });
+  return copy_runs(both, both.rows(), width,
+                   [=](nn::Index i) { return (2 * i + (treatments.value()(i, 0) == 0 ? 0 : 1)) * width; });
 }
 
 /// The first column, cut into rows of `width`.
@@ -140,13 +150,10 @@ struct CevaeNetworks {
   /// The same given x and c alone: p(y | z, c, treatment) averaged over the cases and the draws of z in each.
   [[nodiscard]] nn::Var score(nn::Var read, bool treatment) const {
     const nn::Var guesses = guess(read);
-    const nn::Var given = conditions(read);
-    nn::Var all = guesses;
-    for (std::size_t k = 0; k < cases; ++k) {
-      const nn::Var hidden = normal_draws(posterior(read, guesses, k), given,
-                                          {noise.data(), noise.rows(), noise.cols()}, noise.rows());
-      all = join(all, fold_column(arm(treatment).logits(hidden), noise.rows()));
-    }
+    const nn::Var hidden = normal_draws(posteriors(read, guesses), repeat_rows(conditions(read), cases),
+                                        {noise.data(), noise.rows(), noise.cols()}, noise.rows());
+    const nn::Var all =
+        join(guesses, fold_column(arm(treatment).logits(hidden), nn::Index{cases} * noise.rows()));
     return nn::row_function(all, [&](nn::Index, std::span<const float> in, std::span<float> slopes) {
       return binary() ? mix_odds(in, slopes) : mix_means(in, slopes);
     });
@@ -156,11 +163,11 @@ struct CevaeNetworks {
   [[nodiscard]] nn::Matrix average_posterior(nn::Var read) const {
     const nn::Var guesses = guess(read);
     nn::Matrix total = nn::Matrix::Zero(read.rows(), 2 * latent_size());
-    for (std::size_t k = 0; k < cases; ++k) {
-      const nn::ConstView normal = posterior(read, guesses, k).value();
-      for (nn::Index i = 0; i < total.rows(); ++i) {
+    const nn::ConstView normals = posteriors(read, guesses).value();
+    for (nn::Index i = 0, row = 0; i < total.rows(); ++i) {
+      for (std::size_t k = 0; k < cases; ++k, ++row) {
         const auto share = static_cast<float>(weight(row_of(guesses.value(), i), k));
-        for (nn::Index j = 0; j < total.cols(); ++j) total(i, j) += share * normal(i, j);
+        for (nn::Index j = 0; j < total.cols(); ++j) total(i, j) += share * normals(row, j);
       }
     }
     return total;
@@ -203,19 +210,28 @@ struct CevaeNetworks {
     if (binary()) add(outcome_place(k), sign(k % 2));
   }
 
-  [[nodiscard]] nn::Var posterior(nn::Var read, nn::Var guesses, std::size_t k) const {
-    const nn::Var y =
-        nn::row_function(guesses, [&](nn::Index, std::span<const float> in, std::span<float> slopes) {
-          if (binary()) return outcome.standardized(static_cast<float>(k % 2));
-          const std::size_t at = outcome_place(k);
-          const float offset =
-              static_cast<float>(sign(k % 2)) * std::sqrt(softplus(in[at + 1]) + outcome.least_variance);
-          slopes[at] = 1;
-          slopes[at + 1] = logistic(in[at + 1]) / (2 * offset);
-          return in[at] + offset;
-        });
-    return slice(networks[encoder].logits(join(read, y)), k / 2 == 1 ? 2 * latent_size() : 0,
-                 2 * latent_size());
+  /// q(z | x, c, t, y), as a row for each case of each person. The encoder gives both t at once, so it runs
+  /// once for each y: a binary one has the same two values under either t.
+  [[nodiscard]] nn::Var posteriors(nn::Var read, nn::Var guesses) const {
+    constexpr nn::Index each = cases;
+    const nn::Index runs = binary() ? 2 : each;
+    const auto guess_y = [&](nn::Index i, std::span<const float> in, std::span<float> slopes) {
+      const auto k = static_cast<std::size_t>(i % runs);
+      if (binary()) return outcome.standardized(static_cast<float>(k));
+      const std::size_t at = outcome_place(k);
+      const float offset =
+          static_cast<float>(sign(k % 2)) * std::sqrt(softplus(in[at + 1]) + outcome.least_variance);
+      slopes[at] = 1;
+      slopes[at + 1] = logistic(in[at + 1]) / (2 * offset);
+      return in[at] + offset;
+    };
+    const nn::Var y = nn::row_function(repeat_rows(guesses, runs), guess_y);
+    const nn::Var both = networks[encoder].logits(join(repeat_rows(read, runs), y));
+    const nn::Index width = 2 * latent_size();
+    return copy_runs(both, read.rows() * each, width, [=](nn::Index i) {
+      const nn::Index run = i / each * runs + i % runs;
+      return (2 * run + i % each / 2) * width;
+    });
   }
 
   /// Calls `visit(case, place, share)` for each draw in a row of guesses and then draws. The shares sum to 1.

@@ -13,6 +13,7 @@
 #include "recourse/core/detail/sort.hpp"
 #include "recourse/method/local/repair.hpp"
 #include "recourse/method/local/trim.hpp"
+#include "recourse/method/revise/crowd.hpp"
 #include "recourse/method/revise/setup.hpp"
 #include "recourse/method/revise/slopes.hpp"
 
@@ -33,6 +34,9 @@ class PlanChoice {
     any_cost_.cost = infinity;
   }
 
+  /// From now on the choice keeps a floor on density, as this crowd measures it.
+  void keep_near(Crowd crowd) { crowd_.emplace(std::move(crowd)); }
+
   [[nodiscard]] bool empty() const { return plans_.empty(); }
 
   /// Keeps an assignment as it is, if the checker passes it.
@@ -44,7 +48,7 @@ class PlanChoice {
     if (!variables_.verify(x)) return false;
     Candidate& added = plans_.emplace_back(Candidate{x, variables_.plan(), point, penalty});
     std::ranges::sort(added.plan.adjustments, {}, &Adjustment::feature);
-    if (!weighs_realism()) return true;
+    if (!setup_.weighs_realism()) return true;
     rows_.resize(rows_.size() + setup_.manifold.columns().size());
     setup_.binding.write_row(variables_.checker.after(),
                              std::span{rows_}.last(setup_.manifold.columns().size()));
@@ -59,13 +63,10 @@ class PlanChoice {
   }
 
   /// Tries the most efficient changes of each point, in growing numbers. Then, from the best plans, one more
-  /// or one fewer.
-  void refine(const std::vector<Assignment>& points) {
-    for (const Assignment& point : points) {
-      if (std::ranges::count(points_, point, &Point::parts) != 0 || !budget_.alive()) continue;
-      points_.push_back({point, rank(point)});
-      try_prefixes(points_.size() - 1);
-    }
+  /// or one fewer. `uphill` is a further point, which was not decoded.
+  void refine(const std::vector<Assignment>& points, const Assignment& uphill) {
+    for (const Assignment& point : points) try_point(point, true);
+    try_point(uphill, false);
     for (int round = 0; round < rounds && !budget_.stopped(); ++round) {
       sort();
       const std::vector<Candidate> best(plans_.begin(),
@@ -103,6 +104,9 @@ class PlanChoice {
   /// A density is too smooth to show the edges of the data, which a plan that goes past its decoded point may
   /// cross.
   static constexpr double extrapolation_penalty = 3;
+  /// A plan is under the floor if it ends this much further from the crowd than the person is now.
+  static constexpr double floor_distance = 1.5;
+  static constexpr double nats_per_distance = 25;
 
   struct Candidate {
     Assignment parts;
@@ -110,16 +114,14 @@ class PlanChoice {
     std::size_t point = 0;
     double penalty = 0;  ///< Nats taken off its density.
     double density = 0;
+    double from_crowd = missing;  ///< Until it is needed.
   };
 
   struct Point {
     Assignment parts;
     std::vector<Part> order;  ///< Its changes, by falling gain for their cost.
+    bool decoded = true;
   };
-
-  [[nodiscard]] bool weighs_realism() const {
-    return !setup_.options.published && setup_.options.realism > 0;
-  }
 
   /// A change's gain is the mean of the model's slopes at the person and at the point.
   std::vector<Part> rank(const Assignment& point) {
@@ -138,13 +140,20 @@ class PlanChoice {
   void try_direction(const Assignment& direction, std::size_t point) {
     if (budget_.stopped() || !variables_.within_change_limits(direction) || !tried_.insert(direction).second)
       return;
-    const auto loss = [&](std::size_t v, double from, double to) { return -slopes_.gain(v, from, to); };
+    const auto harm = [&](std::size_t v, double from, double to) { return -slopes_.gain(v, from, to); };
     const std::size_t repairs = 2 * repair_.rules().size() + 4;  // One repair can break another rule.
     const std::optional<Assignment> found =
-        trimmer_.along(direction, [&](Assignment& x) { repair_.run(x, repairs, loss); });
+        trimmer_.along(direction, [&](Assignment& x) { repair_.run(x, repairs, harm); });
     if (!found) return;
     const auto beyond = [&](Part part) { return count_of(*found, part.variable) / part.count > 1; };
-    offer(*found, point, std::ranges::any_of(direction, beyond) ? extrapolation_penalty : 0);
+    const bool extrapolated = !points_[point].decoded || std::ranges::any_of(direction, beyond);
+    offer(*found, point, extrapolated ? extrapolation_penalty : 0);
+  }
+
+  void try_point(const Assignment& point, bool decoded) {
+    if (std::ranges::count(points_, point, &Point::parts) != 0 || !budget_.alive()) return;
+    points_.push_back({point, rank(point), decoded});
+    try_prefixes(points_.size() - 1);
   }
 
   void try_prefixes(std::size_t point) {
@@ -175,7 +184,8 @@ class PlanChoice {
     }
   }
 
-  /// Scores the plans that are new since the last call, in one batch, and puts the best first.
+  /// Scores the plans that are new since the last call, in one batch, and puts the best first. If that one is
+  /// under the floor, the distance from the crowd counts too.
   void sort() {
     if (!rows_.empty()) {
       const auto width = std::ssize(setup_.manifold.columns());
@@ -186,10 +196,19 @@ class PlanChoice {
       rows_.clear();
     }
     sort_by(plans_, [](const Candidate& each) { return each.plan.cost; });  // This breaks ties.
-    sort_by(plans_, [&](const Candidate& each) {
-      const double bonus = setup_.options.realism * (each.density - each.penalty);
-      return std::log(each.plan.cost + least_cost) - bonus;
-    });
+    sort_by(plans_, [&](const Candidate& each) { return loss(each, 0); });
+    if (!crowd_ || plans_.size() < 2) return;
+    if (crowd_->distance(plans_.front().parts) <= crowd_->distance({}) + floor_distance) return;
+    // Often no plan reaches the floor, so nearness is weighed and not required: no one loses their answer.
+    for (Candidate& each : plans_) {
+      if (is_missing(each.from_crowd)) each.from_crowd = crowd_->distance(each.parts);
+    }
+    sort_by(plans_, [&](const Candidate& each) { return loss(each, nats_per_distance * each.from_crowd); });
+  }
+
+  [[nodiscard]] double loss(const Candidate& candidate, double further_penalty) const {
+    const double plausibility = candidate.density - candidate.penalty - further_penalty;
+    return std::log(candidate.plan.cost + least_cost) - setup_.options.realism * plausibility;
   }
 
   const ReviseSetup& setup_;
@@ -199,6 +218,7 @@ class PlanChoice {
   Budget& budget_;
   RuleSettings any_cost_;  ///< Under a limit on cost, going further along a ray would not always be safer.
   Trimmer trimmer_;
+  std::optional<Crowd> crowd_;
   std::vector<Point> points_;
   std::set<Assignment> tried_;
   std::vector<Candidate> plans_;

@@ -57,6 +57,7 @@ class LatentSearch {
     if (!readout_.variables.any_moves() || !choice_.empty() || !budget_.alive() ||
         round > (setup_.options.published ? 0 : 1))
       return 0;
+    if (round == 0 && setup_.keeps_floor()) choice_.keep_near({setup_, readout_, starts_});
     steps_ = setup_.steps * (round == 0 ? 1 : restart_length);
     prior_weight_ = round == 0 && !setup_.options.published ? objective_.prior_weight() : 0;
     Random random{setup_.options.seed};
@@ -100,7 +101,7 @@ class LatentSearch {
     for (const Path& path : paths_) points.push_back(path.last);
     for (const Path& path : paths_) points.push_back(path.crossing);
     std::erase(points, Assignment{});
-    choice_.refine(points);
+    choice_.refine(points, objective_.uphill());
     for (std::size_t i = 0; i < points.size() && choice_.empty() && budget_.stopped(); ++i)
       choice_.salvage(points[i]);
   }

@@ -41,8 +41,11 @@ class ReviseObjective {
     slopes_.at(x_);
     double largest = 0;
     for (std::size_t v = 0; v < variables_.size(); ++v) {
+      double best = 0;
       for (const double count : typical_counts(v)) {
         const double gain = slopes_.gain(v, 0, count);
+        if (gain > best) set_count(uphill_, {v, count});
+        best = std::max(best, gain);
         const double length = distance_of(v, count);
         largest = std::max(largest, gain);
         if (length > 0) exchange_rate_ = std::max(exchange_rate_, gain / length);
@@ -55,6 +58,9 @@ class ReviseObjective {
 
   /// The most score that a unit of distance buys at the start. With a larger lambda it is best to stay.
   [[nodiscard]] double exchange_rate() const { return exchange_rate_; }
+
+  /// Each variable's most helpful typical move, by the model's slopes at the person.
+  [[nodiscard]] const Assignment& uphill() const { return uphill_; }
 
   /// The weight of |z|^2 / 2, which keeps a path where the decoder has seen people.
   [[nodiscard]] double prior_weight() const { return softness_ / 5; }
@@ -141,7 +147,7 @@ class ReviseObjective {
     const double restoring =
         options_.published || exchange_rate_ == 0 ? 0 : softness_ * std::min(1.0, lambda / exchange_rate_);
     if (readout_.is_category(v)) {
-      for (const double count : variable.level_counts())
+      for (const double count : readout_.open_levels(v))
         out[readout_.slot(v, count)] -=
             static_cast<float>(restoring + loss_slope * slopes_.gain(v, 0, count));
       return;
@@ -188,6 +194,7 @@ class ReviseObjective {
   std::vector<float> by_distance_;
   std::vector<std::pair<std::size_t, double>> reliefs_;  ///< With the variable of each.
   Assignment x_;
+  Assignment uphill_;
   double exchange_rate_ = 0;
   double softness_ = 1;  ///< The scale of the loss, in units of score.
 };

@@ -16,6 +16,7 @@ class Readout {
   struct Place {
     const Binding::Column* column = nullptr;
     double scale = 1;
+    std::vector<double> open_levels = {};
   };
 
   std::vector<Place> places_;  ///< By variable.
@@ -27,6 +28,9 @@ class Readout {
 
   /// A typical difference between people, in counts.
   [[nodiscard]] double scale(std::size_t v) const { return places_[v].scale; }
+
+  /// Their counts. Empty if it has no levels.
+  [[nodiscard]] std::span<const double> open_levels(std::size_t v) const { return places_[v].open_levels; }
 
   /// The place in a decoded row of a variable's number or, for a category, of the probability of this count.
   [[nodiscard]] std::size_t slot(std::size_t v, double count = 0) const {
@@ -43,7 +47,7 @@ class Readout {
     const Variable& variable = variables[v];
     if (!is_category(v)) return (decoded[slot(v)] - variable.from) / variable.step;
     double best = 0;
-    for (const double count : variable.level_counts()) {
+    for (const double count : open_levels(v)) {
       if (decoded[slot(v, count)] > decoded[slot(v, best)]) best = count;
     }
     return best;
@@ -75,7 +79,8 @@ class Readout {
         if (column.places[level] == learned.levels.size()) variable.level_costs[level] = infinity;
       }
       if (variable.has_levels()) variable.span_levels();
-      places.push_back({&column, variable.divisible() ? learned.scale / variable.step : 1});
+      places.push_back(
+          {&column, variable.divisible() ? learned.scale / variable.step : 1, variable.level_counts()});
     }
     return list;
   }

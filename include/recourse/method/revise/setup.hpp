@@ -30,6 +30,9 @@ class ReviseSetup {
     require_mutable_features();
   }
 
+  [[nodiscard]] bool weighs_realism() const { return !options.published && options.realism > 0; }
+  [[nodiscard]] bool keeps_floor() const { return options.floor && weighs_realism(); }
+
   const Problem problem;
   const Spec& spec;
   const AnyManifold manifold;
