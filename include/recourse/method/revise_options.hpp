@@ -29,7 +29,7 @@ struct ReviseOptions {
   Distance distance = {};             ///< By default the rules' costs. Plans are always priced by the rules.
   std::optional<int> steps = {};      ///< On each path: 40, or 500 as published.
   std::optional<double> rate = {};    ///< 0.1 for Adam's steps, or 0.5 for the published, plain ones.
-  std::uint64_t seed = 0;             ///< For fresh starts, when the first paths give no plan.
+  std::uint64_t seed = 0;             ///< For fresh starts, and the people whom the manifold makes up.
   /// Called on the searching thread, and so on several at once in a batch.
   std::function<void(const ReviseStep&)> observer = {};
   /// A floor on density: where the plan that `realism` picks would leave someone far from the people whom the

@@ -106,7 +106,10 @@ class PlanChoice {
   static constexpr double extrapolation_penalty = 3;
   /// A plan is under the floor if it ends this much further from the crowd than the person is now.
   static constexpr double floor_distance = 1.5;
+  /// Under it, a unit of that distance counts as this many nats, but never as more than `dearest_distance` of
+  /// ln(cost): the floor is costly enough, and a higher `realism` should not multiply it.
   static constexpr double nats_per_distance = 25;
+  static constexpr double dearest_distance = 2.5;
 
   struct Candidate {
     Assignment parts;
@@ -196,19 +199,20 @@ class PlanChoice {
       rows_.clear();
     }
     sort_by(plans_, [](const Candidate& each) { return each.plan.cost; });  // This breaks ties.
-    sort_by(plans_, [&](const Candidate& each) { return loss(each, 0); });
+    sort_by(plans_, [&](const Candidate& each) { return loss(each); });
     if (!crowd_ || plans_.size() < 2) return;
     if (crowd_->distance(plans_.front().parts) <= crowd_->distance({}) + floor_distance) return;
     // Often no plan reaches the floor, so nearness is weighed and not required: no one loses their answer.
     for (Candidate& each : plans_) {
       if (is_missing(each.from_crowd)) each.from_crowd = crowd_->distance(each.parts);
     }
-    sort_by(plans_, [&](const Candidate& each) { return loss(each, nats_per_distance * each.from_crowd); });
+    const double weight = std::min(setup_.options.realism * nats_per_distance, dearest_distance);
+    sort_by(plans_, [&](const Candidate& each) { return loss(each) + weight * each.from_crowd; });
   }
 
-  [[nodiscard]] double loss(const Candidate& candidate, double further_penalty) const {
-    const double plausibility = candidate.density - candidate.penalty - further_penalty;
-    return std::log(candidate.plan.cost + least_cost) - setup_.options.realism * plausibility;
+  [[nodiscard]] double loss(const Candidate& candidate) const {
+    const double bonus = setup_.options.realism * (candidate.density - candidate.penalty);
+    return std::log(candidate.plan.cost + least_cost) - bonus;
   }
 
   const ReviseSetup& setup_;
