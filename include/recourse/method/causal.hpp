@@ -85,8 +85,7 @@ class CausalModel {
   };
 
   const Answer& answer(Workspace& work, Values x, bool with_slopes) const {
-    const std::string_view person{static_cast<const char*>(static_cast<const void*>(x.data())),
-                                  x.size_bytes()};
+    const std::string_view person{reinterpret_cast<const char*>(x.data()), x.size_bytes()};
     Answer& kept = work.recent[std::hash<std::string_view>{}(person) % work.recent.size()];
     if (!person.empty() && kept.person == person && !(with_slopes && kept.slopes.empty())) return kept;
     const nn::Matrix inputs = inputs_of(x);
