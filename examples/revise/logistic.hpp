@@ -61,14 +61,15 @@ inline int logistic(std::span<const std::string> arguments) {
   const Autoencoder hivae =
       timed("HI-VAE", [&] { return Autoencoder::train_hivae(table.columns, table.rows, options); });
 
-  Report report{problem, those(problem, held_out, false, settings.validation ? 300 : 100), held_out, vae};
+  const std::size_t count = settings.validation ? held_out.size() : 100;
+  Report report{problem, those(problem, held_out, false, count), held_out, vae};
   report.add("Exact", exact_answer(problem));
   report.add("Copy a real person", [&](Values person) { return copy_someone(problem, training, person); });
   report.add("Published", Revise{problem, vae, {.published = true}});
   report.add("Default", Revise{problem, vae});
   report.add("Default, HI-VAE", Revise{problem, hivae});
   report.add("No floor", Revise{problem, vae, {.floor = false}});
-  for (const double realism : {0.0, 0.01, 0.03, 0.3, 1.0, 3.0}) {
+  for (const double realism : {0.0, 0.01, 0.03, 0.2, 0.3, 0.5, 1.0}) {
     report.add(detail::text("realism ", realism), Revise{problem, vae, {.realism = realism}});
   }
 

@@ -132,7 +132,8 @@ class Report {
         neighbours_{problem_.schema(), those(problem_, held_out, true)} {
     std::printf(
         "\n%zu refused people; medians, but for the shares and the mean CPU time\n\n"
-        "| Method | Answered | Valid | Cost | Over the first row's (mean) | Changes | Plausibility | To "
+        "| Method | Answered | Valid | Cost | Over the first row's (mean, total) | Changes | Plausibility | "
+        "To "
         "neighbours "
         "| Nearer than the first row | By range | Keep the data rules | ms |\n"
         "|---|---|---|---|---|---|---|---|---|---|---|---|\n",
@@ -150,10 +151,11 @@ class Report {
     const double each = 1000 * (cpu_seconds() - start) / static_cast<double>(refused_.size());
     Figures figures;
     for (std::size_t i = 0; i < results.size(); ++i) measure(i, results[i].plan, figures);
-    std::printf("| %s | %zu | %zu | %.3f | %.2f (%.1f) | %g | %.1f | %.2f | %.0f%% | %.3f | ", name.c_str(),
-                figures.costs.size(), figures.valid, median_of(figures.costs), median_of(figures.ratios),
-                mean_of(figures.ratios), median_of(figures.changes), median_of(figures.densities),
-                median_of(figures.distances), 100 * mean_of(figures.nearer), median_of(figures.by_range));
+    std::printf("| %s | %zu | %zu | %.3f | %.2f (%.2f, %.2f) | %g | %.1f | %.2f | %.0f%% | %.3f | ",
+                name.c_str(), figures.costs.size(), figures.valid, median_of(figures.costs),
+                median_of(figures.ratios), mean_of(figures.ratios), figures.total / figures.first_total,
+                median_of(figures.changes), median_of(figures.densities), median_of(figures.distances),
+                100 * mean_of(figures.nearer), median_of(figures.by_range));
     if (!figures.kept.empty()) std::printf("%.0f%% ", 100 * mean_of(figures.kept));
     std::printf("| %.2f |\n", each);
     std::fflush(stdout);
@@ -163,6 +165,8 @@ class Report {
  private:
   struct Figures {
     std::size_t valid = 0;
+    double total = 0;        ///< The cost of those whom the first method answers too,
+    double first_total = 0;  ///< and theirs by that method.
     std::vector<double> costs, ratios, changes, densities, distances, nearer, by_range, kept;
   };
 
@@ -183,6 +187,8 @@ class Report {
       figures.kept.push_back(keeps_credit_rules(problem_.schema(), end) ? 1 : 0);
     if (is_missing(first_[i].first)) return;
     figures.ratios.push_back(verdict.plan.cost / first_[i].first);
+    figures.total += verdict.plan.cost;
+    figures.first_total += first_[i].first;
     figures.nearer.push_back(figures.distances.back() < first_[i].second ? 1 : 0);
   }
 

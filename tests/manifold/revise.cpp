@@ -137,9 +137,9 @@ struct TwoWays {
   Cloud cloud{{{.name = "narrow", .scale = deviation}, {.name = "wide", .scale = 100}},
               nn::Matrix{{static_cast<float>(deviation), 0}, {0, 100}}};
 
-  explicit TwoWays(detail::Random& random)
+  explicit TwoWays(detail::Random& random, double dearest = 4)
       : deviation{random.uniform(5, 15)},
-        price{random.uniform(2, 4)},
+        price{random.uniform(2, dearest)},
         problem{LinearModel{{"narrow", "wide"}, {0.02, 0.02}, 0.01},
                 Rules{.features = {{"narrow", {.type = Type::integer, .unit_cost = 1}},
                                    {"wide", {.type = Type::integer, .unit_cost = price}}}}} {}
@@ -164,7 +164,7 @@ TEST_CASE("the floor on density pays to stay among people, and only where the ch
       return plan;
     };
     const std::vector far{0.0, -1.0 * random.integer(90, 150)};
-    const Plan kept = plan_for(far, {});
+    const Plan kept = plan_for(far, {.realism = 0.3});
     const Plan free = plan_for(far, {.floor = false});
     CHECK(ways.distance(far, free) > 4);
     CHECK(ways.distance(far, kept) < 2);
@@ -176,6 +176,40 @@ TEST_CASE("the floor on density pays to stay among people, and only where the ch
 
     const Request one_way{.frozen = {"wide"}};
     CHECK(Revise{ways.problem, ways.cloud}(far, one_way).plan.value().cost == Approx(-far[1]));
+  }
+}
+
+TEST_CASE("the floor may double a plan's cost for each tenth of realism, and no more") {
+  const auto [realism, bound] = GENERATE(std::pair{0.1, 2.0}, std::pair{0.2, 4.0});
+  int raised = 0;
+  for (std::uint64_t seed = 0; seed < 40; ++seed) {
+    CAPTURE(realism, seed);
+    detail::Random random{seed};
+    const TwoWays ways{random, 12};
+    const std::vector person{0.0, -1.0 * random.integer(90, 150)};
+    const Plan kept = Revise{ways.problem, ways.cloud, {.realism = realism}}(person).plan.value();
+    const Plan free =
+        Revise{ways.problem, ways.cloud, {.realism = realism, .floor = false}}(person).plan.value();
+    CHECK(kept.cost <= bound * free.cost);
+    raised += kept.cost > free.cost ? 1 : 0;
+  }
+  CHECK(raised > 0);
+}
+
+TEST_CASE(
+    "a change that the decoder never makes is advised only where it saves much, or nothing else works") {
+  for (std::uint64_t seed = 0; seed < 20; ++seed) {
+    CAPTURE(seed);
+    detail::Random random{seed};
+    TwoWays close{random};
+    close.cloud.reach(0, 0) = 0;
+    TwoWays dear{random, 1e6};
+    dear.cloud.reach(0, 0) = 0;
+    const std::vector person{0.0, -1.0 * random.integer(1, 5)};
+    const Revise revise{close.problem, close.cloud};
+    CHECK(revise(person).plan.value().cost == Approx(-close.price * person[1]));
+    CHECK(revise(person, {.frozen = {"wide"}}).plan.value().cost == Approx(-person[1]));
+    CHECK(Revise{dear.problem, dear.cloud}(person).plan.value().cost == Approx(-person[1]));
   }
 }
 

@@ -33,7 +33,8 @@ struct ReviseOptions {
   /// Called on the searching thread, and so on several at once in a batch.
   std::function<void(const ReviseStep&)> observer = {};
   /// A floor on density: where the plan that `realism` picks would leave someone far from the people whom the
-  /// manifold makes up, a nearer one is preferred, even at several times the cost. `realism` 0 has none.
+  /// manifold makes up, a nearer one is preferred. That may double the cost for each 0.1 of `realism`, and no
+  /// more, so 0 has no floor.
   bool floor = true;
 };
 

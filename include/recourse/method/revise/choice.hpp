@@ -104,12 +104,14 @@ class PlanChoice {
   /// A density is too smooth to show the edges of the data, which a plan that goes past its decoded point may
   /// cross.
   static constexpr double extrapolation_penalty = 3;
+  /// Changes that were never decoded are often to rare values, so they must save much more to be chosen.
+  static constexpr double undecoded_penalty = 20;
   /// A plan is under the floor if it ends this much further from the crowd than the person is now.
   static constexpr double floor_distance = 1.5;
-  /// Under it, a unit of that distance counts as this many nats, but never as more than `dearest_distance` of
-  /// ln(cost): the floor is costly enough, and a higher `realism` should not multiply it.
-  static constexpr double nats_per_distance = 25;
-  static constexpr double dearest_distance = 2.5;
+  /// Under it, a unit of that distance counts as this many nats.
+  static constexpr double nats_per_distance = 10;
+  /// The floor may double a plan's cost once for each such amount of `realism`.
+  static constexpr double realism_per_doubling = 0.1;
 
   struct Candidate {
     Assignment parts;
@@ -149,8 +151,8 @@ class PlanChoice {
         trimmer_.along(direction, [&](Assignment& x) { repair_.run(x, repairs, harm); });
     if (!found) return;
     const auto beyond = [&](Part part) { return count_of(*found, part.variable) / part.count > 1; };
-    const bool extrapolated = !points_[point].decoded || std::ranges::any_of(direction, beyond);
-    offer(*found, point, extrapolated ? extrapolation_penalty : 0);
+    const double if_decoded = std::ranges::any_of(direction, beyond) ? extrapolation_penalty : 0;
+    offer(*found, point, points_[point].decoded ? if_decoded : undecoded_penalty);
   }
 
   void try_point(const Assignment& point, bool decoded) {
@@ -188,7 +190,7 @@ class PlanChoice {
   }
 
   /// Scores the plans that are new since the last call, in one batch, and puts the best first. If that one is
-  /// under the floor, the distance from the crowd counts too.
+  /// under the floor, the distance from the crowd counts too, among the plans that cost not much more.
   void sort() {
     if (!rows_.empty()) {
       const auto width = std::ssize(setup_.manifold.columns());
@@ -203,11 +205,15 @@ class PlanChoice {
     if (!crowd_ || plans_.size() < 2) return;
     if (crowd_->distance(plans_.front().parts) <= crowd_->distance({}) + floor_distance) return;
     // Often no plan reaches the floor, so nearness is weighed and not required: no one loses their answer.
+    const double realism = setup_.options.realism;
+    const double most = plans_.front().plan.cost * std::exp2(realism / realism_per_doubling);
     for (Candidate& each : plans_) {
       if (is_missing(each.from_crowd)) each.from_crowd = crowd_->distance(each.parts);
     }
-    const double weight = std::min(setup_.options.realism * nats_per_distance, dearest_distance);
-    sort_by(plans_, [&](const Candidate& each) { return loss(each) + weight * each.from_crowd; });
+    const double weight = realism * nats_per_distance;
+    sort_by(plans_, [&](const Candidate& each) {
+      return each.plan.cost > most ? infinity : loss(each) + weight * each.from_crowd;
+    });
   }
 
   [[nodiscard]] double loss(const Candidate& candidate) const {
