@@ -1,6 +1,6 @@
 // The experiments of Joshi et al., "Towards Realistic Individual Recourse and Actionable Explanations in
-// Black-Box Decision Making Systems" (REVISE). docs/results/revise.md has the results. All but the first need
-// RECOURSE_DATA_DIR.
+// Black-Box Decision Making Systems" (REVISE). docs/results/revise.md has the results. All but the first and
+// effect-coverage need RECOURSE_DATA_DIR.
 //
 //   example_revise                                   a tiny run on made-up people
 //   example_revise credit                            the paper's Tables 1, 4, 6 and 9
@@ -9,9 +9,8 @@
 //   example_revise twins [validation] [seed=N]       Tables 2 and 3 (docs/causal.md)
 //   example_revise twins-effect [seed=N]             only the treatment's average effect
 //   example_revise ihdp [validation] [seed=N]        estimated effects against known ones
-//   example_revise effect-coverage [seed=N]          the effect's interval, on simulated people (needs no
-//   data) example_revise fashion [validation] [seed=N]     Table 12 and Figure 4
-//   (docs/results/confounding.md)
+//   example_revise effect-coverage [seed=N]          the effect's interval, on simulated people
+//   example_revise fashion [validation] [seed=N]     Table 12 and Figure 4 (docs/results/confounding.md)
 
 #include <cstdio>
 #include <exception>

@@ -37,6 +37,7 @@ std::string single_precision(double number);
 struct ReviseFlags {
   std::string manifold;
   bool published = false;
+  bool no_floor = false;
   std::optional<double> realism;
   std::optional<double> lambda;
 

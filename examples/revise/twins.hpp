@@ -175,16 +175,7 @@ inline Cevae fit_twins(const Twins& twins, bool confounded, std::uint64_t seed) 
   const Observations data = training_twins(twins, treatments);
   CevaeOptions options;
   options.training.seed = seed;
-  const double start = cpu_seconds();
-  Cevae cevae = Cevae::train(twins.columns, data, options);
-  const double seconds = cpu_seconds() - start;
-  std::vector<double> effects;
-  effects.reserve(twins.pairs.size());
-  for (const Twins::Pair& pair : twins.pairs) effects.push_back(pair.died[1] - pair.died[0]);
-  std::printf("| %s | %.2f | %.2f | %.2f | %.1f |\n", confounded ? "confounded" : "randomised",
-              100 * mean_of(effects), 100 * naive_effect(data),
-              100 * cevae.average_effect(twins.observe(treatments).rows), seconds);
-  return cevae;
+  return Cevae::train(twins.columns, data, options);
 }
 
 /// `models` are the randomised one and the confounded one.
@@ -214,7 +205,8 @@ inline void print_recourse(const Twins& data, const std::vector<Cevae>& models) 
   }
 }
 
-inline int study_twins(const Settings& settings, bool with_recourse) {
+inline int twins(std::span<const std::string> arguments) {
+  const Settings settings = read_settings(arguments);
   const auto path = data_file("data/twins/twins.csv");
   if (!path) return skipped;
   const Twins data{Sheet{*path, "gestat10"}, settings.seed};
@@ -222,17 +214,8 @@ inline int study_twins(const Settings& settings, bool with_recourse) {
     compare_sizes(data.columns, training_twins(data, data.assign(true, settings.seed)), {});
     return 0;
   }
-  std::puts(
-      "The effect on mortality, in points\n\n| Assignment | True | Naive | CEVAE | Seconds "
-      "|\n|---|---|---|---|---|");
-  const std::vector<Cevae> models{fit_twins(data, false, settings.seed),
-                                  fit_twins(data, true, settings.seed)};
-  if (with_recourse) print_recourse(data, models);
+  print_recourse(data, {fit_twins(data, false, settings.seed), fit_twins(data, true, settings.seed)});
   return 0;
-}
-
-inline int twins(std::span<const std::string> arguments) {
-  return study_twins(read_settings(arguments), true);
 }
 
 }  // namespace study

@@ -97,8 +97,9 @@ std::pair<Cevae, std::vector<std::string>> train_cevae(const Table& people, cons
 
 template <Manifold Model>
 Engine with_revise(const Model& manifold, const Engine& engine, double realism, bool published,
-                   std::optional<double> lambda, std::uint64_t seed) {
-  const ReviseOptions search{.published = published, .realism = realism, .lambda = lambda, .seed = seed};
+                   std::optional<double> lambda, std::uint64_t seed, bool floor) {
+  const ReviseOptions search{
+      .published = published, .realism = realism, .lambda = lambda, .seed = seed, .floor = floor};
   ExplainerOptions options = engine.options;
   options.method = Method::revise;
   options.revise = [=](const Problem& problem) { return Revise{problem, manifold, search}; };
@@ -243,7 +244,7 @@ void bind_training(nb::module_& module) {
       .def_static("from_bytes", &from_bytes<Autoencoder>)
       .def("to_bytes", &to_bytes<Autoencoder>)
       .def("revise", &with_revise<Autoencoder>, "engine"_a, "realism"_a, "published"_a, "weight"_a.none(),
-           "seed"_a)
+           "seed"_a, "floor"_a)
       .def("plausibility", &plausibility)
       .def_prop_ro("columns", &columns_of<Autoencoder>);
   nb::class_<io::RulesFile>(module, "RulesFile").def(nb::new_(&causal::rules_of));
@@ -258,7 +259,8 @@ void bind_training(nb::module_& module) {
       .def("outcomes", &causal::outcomes)
       .def("average_effect", &causal::average_effect, "table"_a.none(), "rules"_a, "confidence"_a)
       .def("engine", &causal::engine)
-      .def("revise", &with_revise<Cevae>, "engine"_a, "realism"_a, "published"_a, "weight"_a.none(), "seed"_a)
+      .def("revise", &with_revise<Cevae>, "engine"_a, "realism"_a, "published"_a, "weight"_a.none(), "seed"_a,
+           "floor"_a)
       .def_prop_ro("columns", &columns_of<Cevae>)
       .def_prop_ro("levels", &causal::levels)
       .def_prop_ro("treatment", &Cevae::treatment_column)
