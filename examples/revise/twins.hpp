@@ -169,7 +169,6 @@ inline Observations training_twins(const Twins& twins, std::vector<int> treatmen
   return twins.observe(treatments);
 }
 
-/// Prints the estimate for all pairs beside the truth and the naive one.
 inline Cevae fit_twins(const Twins& twins, bool confounded, std::uint64_t seed) {
   const std::vector<int> treatments = twins.assign(confounded, seed);
   const Observations data = training_twins(twins, treatments);
