@@ -188,7 +188,10 @@ class Cevae(Trained[_core.Cevae]):
         names = [name for name, _ in self._held.columns]
         if absent := [name for name in names if name not in labels]:
             raise ValueError(f"the rows lack these columns that the CEVAE learned from: {absent}")
-        return People.of(frame, [labels[name] for name in (*names, *further) if name in labels]).table
+        # The library finds the treatment and outcome in any letter case.
+        wanted = {name.casefold() for name in further}
+        observed = [name for name in labels if name.casefold() in wanted and name not in names]
+        return People.of(frame, [labels[name] for name in (*names, *observed)]).table
 
     def _outcomes(self, X: Any, rules: Any = None) -> tuple[pd.DataFrame, Floats, str]:
         frame = frame_of(X)

@@ -43,6 +43,7 @@ def test_the_interval_holds_a_known_effect(tmp_path: Path) -> None:
     own, new = cevae.average_effect(confidence=0.99), cevae.average_effect(patients(1, 300), confidence=0.99)
     assert (own.basis, new.basis, own.event, own.people) == ("cross_fitted", "held_out", None, 600)
     assert own.naive < own.low < 2 < own.high
+    assert cevae.average_effect(patients(1, 300).rename(columns={"arm": "Arm"})).effect == new.effect
     assert new.naive < new.low < 2 < new.high
     means = patients().groupby("arm").score.mean()
     assert own.naive == pytest.approx(means["drug"] - means["usual care"])

@@ -145,6 +145,13 @@ TEST_CASE("a table that a CEVAE cannot learn from is refused, and the old file s
   refused(flags, "row 1 (line 3), column 'y': it is missing");
   clinic.write("train.csv", "x,t,y\n1,1,0\n2,1.0,1\n");
   refused(flags, "everyone has '1' as 't'");
+  clinic.write("train.csv", "x,t,y\n1,yse,1\n2,yes,0\n3,no,1\n4,yes,1\n5,no,0\n");
+  refused(flags, "row 0 (line 2), column 't': 'yse' is the rarest of 3 values");
+  std::string coded = "x,t,y\n0,0,99\n";
+  for (int row = 1; row < 30; ++row)
+    coded += std::to_string(row) + (row % 2 == 0 ? ",0," : ",1,") + (row % 3 == 0 ? "0\n" : "1\n");
+  clinic.write("train.csv", coded);
+  refused(flags, "row 0 (line 2), column 'y': '99' looks like a code");
   clinic.write("train.csv", "x,t,y\n1,1,1.5\n2,0,2.5\n3,0,3.5\n4,1,?\n");
   refused(flags, "row 3 (line 5), column 'y': '?' is not a number");
   std::string copied = "x,t,y,fate\n";

@@ -171,6 +171,11 @@ TEST_CASE("names are left out of a history, and a slip among numbers is refused 
                     contains("row 30 (line 32), column 'plan'"));
   CHECK_THROWS_WITH(read(rows, PlanKind::discrete, folder.write("a.csv", "name,x\np0,1\n")),
                     contains("no action 'p1'"));
+  CHECK_THAT(read(rows + "late,1,P0\n", PlanKind::named).notes.back(),
+             contains("differ only in letter case"));
+  for (const char* space : {"\xC2\xA0", "\xE2\x80\xAF"})
+    CHECK_THROWS_WITH(read(detail::text("x,plan\n5,a\n18", space, "000,b\n")),
+                      contains("row 1 (line 3), column 'x'"));
   std::string answers = "x,plan\nmaybe,p\n";
   for (int row = 0; row < 30; ++row) answers += "yes,q\n";
   CHECK(read(answers).history.features[0].type == Type::category);

@@ -65,6 +65,19 @@ TEST_CASE("the trend in the residuals is predicted for each person as if they ha
   }
 }
 
+TEST_CASE("one mistyped cell hardly moves the effect") {
+  for (const Likelihood outcome : {Likelihood::binary, Likelihood::real}) {
+    const Cevae cevae = Cevae::train(clinic_columns(), clinic(600, outcome, 1), small(outcome, 10));
+    const Observations clean = clinic(1500, outcome, 2);
+    const EffectEstimate before = cevae.estimate_effect(clean);
+    for (nn::Index row = 0; row < 6; ++row) {
+      Observations data = clean;
+      data.rows(row, 0) = row % 2 == 0 ? 1e3F : -1e6F;
+      CHECK(cevae.estimate_effect(data).interval().contains(before.effect));
+    }
+  }
+}
+
 // An interval that truly covers 95% falls under this floor of 88 in 100 less than once in 500 tries.
 TEST_CASE("the cross-fitted interval covers a known effect, which the naive estimate misses") {
   int covered = 0;

@@ -41,34 +41,65 @@ inline double causal_value(const io::CsvFile& file, const io::Record& record, co
   });
 }
 
-/// Finds a column's two labels. They are in the order no and yes, else by size, else by the alphabet. With
-/// `may_be_real`, a column of more than two numbers has none.
+/// One of the values in a column, however it is spelled.
+struct SeenValue {
+  std::string label;
+  std::string place;  ///< Of its first cell.
+  std::size_t people = 0;
+};
+
+/// Throws if a few numbers far from 0 and 1, such as 99 for unknown, would make amounts of a yes or no.
+inline void refuse_codes(const std::map<std::string, SeenValue>& by_key, std::size_t people) {
+  if (!by_key.contains("0") || !by_key.contains("1")) return;
+  if (10 * (by_key.at("0").people + by_key.at("1").people) < 9 * people) return;
+  const SeenValue* code = nullptr;
+  for (const auto& [key, seen] : by_key) {
+    if (key == "0" || key == "1") continue;
+    const double number = to_number(key).value_or(2);
+    if (number > 0 && number < 7) return;  // It may be a count.
+    code = &seen;
+  }
+  if (code != nullptr) {
+    fail(code->place, ": ", excerpt(code->label),
+         " looks like a code for unknown, among outcomes of 0 and 1; ", "fill it in or take the row out");
+  }
+}
+
+/// Finds a column's two labels. Numbers are in order of size; a no comes first and a yes last; and other
+/// words go by the alphabet. With `may_be_real`, a column of more than two numbers has none.
 inline CausalColumn find_labels(const io::CsvFile& file, const std::vector<io::Record>& records,
                                 std::size_t place, bool may_be_real) {
-  std::map<std::string, std::string> by_key;
+  std::map<std::string, SeenValue> by_key;
   std::size_t numbers = 0;
-  std::string third;
   io::Cells cells;
   for (const io::Record& record : records) {
     file.split(record, cells);
     const std::string cell = file.at(record, place, [&] { return known_cell(file, cells[place]); });
-    if (!by_key.try_emplace(label_key(cell), cell).second) continue;
+    SeenValue& seen = by_key[label_key(cell)];
+    if (seen.people++ > 0) continue;
+    seen = {cell, file.place(record, place), 1};
     if (to_number(cell)) ++numbers;
-    if (by_key.size() == 3) third = text(file.place(record, place), ": ", excerpt(cell));
   }
   CausalColumn column{file.columns()[place], {}};
-  if (may_be_real && numbers > 2) return column;
+  if (may_be_real && numbers > 2) {
+    refuse_codes(by_key, records.size());
+    return column;
+  }
   if (by_key.size() == 1) {
-    fail(file.name(), ": everyone has ", excerpt(by_key.begin()->second), " as '", column.name,
+    fail(file.name(), ": everyone has ", excerpt(by_key.begin()->second.label), " as '", column.name,
          "', so no effect can be learned");
   }
   if (by_key.size() > 2) {
-    fail(third, " is a third value; ",
+    const SeenValue& rarest =
+        std::ranges::min_element(by_key, {}, [](const auto& each) { return each.second.people; })->second;
+    fail(rarest.place, ": ", excerpt(rarest.label), " is the rarest of ", by_key.size(), " values; ",
          may_be_real ? "an outcome has two values, or is a number" : "a treatment has two values");
   }
-  for (const auto& each : by_key) column.labels.push_back(each.second);
-  if (numbers == 2 && to_number(column.labels[0]) > to_number(column.labels[1]))
-    std::ranges::reverse(column.labels);
+  column.labels = map_to_vector(by_key, [](const auto& each) { return each.second.label; });
+  const bool reversed = numbers == 2
+                            ? to_number(column.labels[0]) > to_number(column.labels[1])
+                            : label_key(column.labels[0]) == "1" || label_key(column.labels[1]) == "0";
+  if (reversed) std::ranges::reverse(column.labels);
   return column;
 }
 

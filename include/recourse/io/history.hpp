@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <map>
+#include <set>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -10,6 +12,7 @@
 #include "recourse/io/actions_file.hpp"
 #include "recourse/io/detail/column_profile.hpp"
 #include "recourse/io/detail/missing_numbers.hpp"
+#include "recourse/io/detail/unicode.hpp"
 #include "recourse/io/people.hpp"
 #include "recourse/learned/history.hpp"
 
@@ -135,6 +138,7 @@ class HistoryFile {
       const std::string& plan = history.plans.emplace_back(unguarded(cells[plan_]));
       if (history.kind != PlanKind::id) file_.at(record, plan_, [&] { require_actions(plan, actions); });
     }
+    if (history.actions.empty()) note_twins(history, notes);
     if (planless_ > 0) notes.push_back(text(file_.name(), ": leaving out rows with no plan: ", planless_));
   }
 
@@ -142,6 +146,21 @@ class HistoryFile {
   static std::vector<std::string> with_plan(std::vector<std::string> names) {
     names.emplace_back("plan");
     return names;
+  }
+
+  /// With no catalog to tell, 'Insure' and 'insure' may be one action or two.
+  void note_twins(const History& history, std::vector<std::string>& notes) const {
+    if (history.kind == PlanKind::id) return;
+    std::map<std::string, std::string> spellings;
+    for (const std::string& plan : std::set<std::string>(history.plans.begin(), history.plans.end())) {
+      for (const PlanPart& part : parse_plan(plan)) {
+        const std::string& first = spellings.try_emplace(caseless(part.name), part.name).first->second;
+        if (first == part.name) continue;
+        notes.push_back(text(file_.name(), ": ", excerpt(first), " and ", excerpt(part.name),
+                             " differ only in letter case, and are taken as two actions"));
+        return;
+      }
+    }
   }
 
   void check_mentions(const io::RulesFile& rules) const {

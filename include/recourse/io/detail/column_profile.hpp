@@ -48,6 +48,13 @@ struct ColumnProfile {
  private:
   /// Such as NaN or 1,234.5, which get their own errors when they are read.
   static bool meant_as_number(std::string_view cell) {
+    for (const std::string_view space :
+         {"\xC2\xA0", "\xE2\x80\xAF"}) {  // No-break spaces, which mark thousands.
+      const std::size_t at = cell.find(space);
+      if (at == std::string_view::npos || cell.size() > 40) continue;
+      const std::string joined = text(cell.substr(0, at), cell.substr(at + space.size()));
+      return to_local_number(joined) || meant_as_number(joined);
+    }
     return is_not_finite(cell) || (cell.find_first_not_of("0123456789,.-") == std::string_view::npos &&
                                    cell.find(',') != std::string_view::npos && is_digit(cell.back()));
   }

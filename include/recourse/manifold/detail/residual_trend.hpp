@@ -63,11 +63,13 @@ class RunningRidge {
 inline void add_residual_trend(std::span<EffectForecast> forecasts, const nn::Matrix& inputs,
                                const Observations& data) {
   constexpr double penalty = 10;
+  static constexpr double farthest = 5;  // A trend is not followed out to a mistyped cell.
   constexpr double most_work = 3e10;
   std::vector<double> x(static_cast<std::size_t>(inputs.cols()) + 1, 1.0);  // The last is the intercept's.
   if (static_cast<double>(forecasts.size()) * std::pow(static_cast<double>(x.size()), 2) > most_work) return;
   const auto read = [&](std::size_t i) {
-    std::ranges::copy(row_of(inputs, static_cast<nn::Index>(i)), x.begin());
+    std::ranges::transform(row_of(inputs, static_cast<nn::Index>(i)), x.begin(),
+                           [](float input) { return std::clamp<double>(input, -farthest, farthest); });
   };
   for (const int arm : {0, 1}) {
     const auto expected = [&](std::size_t i) -> double& {
@@ -83,8 +85,7 @@ inline void add_residual_trend(std::span<EffectForecast> forecasts, const nn::Ma
       read(i);
       expected(i) += ridge.predict(x);
       if (data.treatments[i] != arm) continue;
-      const double rest =
-          std::max(1 - ridge.leverage(x), 1e-6);  // Rounding may leave none for a far outlier.
+      const double rest = 1 - ridge.leverage(x);
       expected(i) = data.outcomes[i] - (data.outcomes[i] - expected(i)) / rest;
     }
   }
@@ -93,8 +94,14 @@ inline void add_residual_trend(std::span<EffectForecast> forecasts, const nn::Ma
 /// `doubly_robust` with the trend taken out. `modelled` stays the model's own.
 inline EffectEstimate corrected_effect(std::vector<EffectForecast> forecasts, const nn::Matrix& inputs,
                                        const Observations& data) {
+  require_both_arms(data.treatments);
   const auto gain = [](const EffectForecast& each) { return each.outcomes[1] - each.outcomes[0]; };
   const double modelled = mean_and_variance(forecasts, gain).first;
+  // A network may expect anything of someone unlike all whom it has seen.
+  const auto [low, high] = std::ranges::minmax(data.outcomes);
+  for (EffectForecast& each : forecasts) {
+    for (double& outcome : each.outcomes) outcome = std::clamp(outcome, 2 * low - high, 2 * high - low);
+  }
   add_residual_trend(forecasts, inputs, data);
   EffectEstimate estimate = doubly_robust(forecasts, data.treatments, data.outcomes);
   estimate.modelled = modelled;
