@@ -85,7 +85,7 @@ def main() -> None:
     parser.add_argument("records", type=Path)
     parser.add_argument("--charts", type=Path, help="the folder to draw them in")
     arguments = parser.parse_args()
-    runs = pd.read_json(arguments.records, lines=True, dtype={"table": str, "paper": str}, convert_dates=False)
+    runs = pd.read_json(arguments.records, lines=True, dtype=False)
     runs = runs.drop_duplicates(["table", "cell", "method", "seed"], keep="last").sort_values("seed")
     print_tables(runs)
     if arguments.charts:
