@@ -70,7 +70,7 @@ void append_effects(std::string& out, const io::Person& person, bool has_id, boo
                     const std::string& error) {
   append(out, json ? "{\"row\": " : "", person.record.row);
   if (has_id && json) append(out, ", \"id\": ", json_string(person.id));
-  if (has_id && !json) detail::append_csv(out += ',', person.id);
+  if (has_id && !json) append(out, ',', io::csv_cell(person.id));
   for (std::size_t i = 0; i < personal_columns.size(); ++i) {
     out += json ? text(", \"", personal_columns.at(i), "\": ") : ",";
     out += !values.empty() ? single_precision(values[i]) : json ? "null" : "";
@@ -82,7 +82,11 @@ void append_effects(std::string& out, const io::Person& person, bool has_id, boo
 int print_each_effect(io::CevaePeople& table, const Printing& printing, Output& output) {
   const bool json = printing.format == "jsonl";
   const bool has_ids = table.people().has_ids();
-  if (!json) output.write(text("row,", has_ids ? "id," : "", detail::join_with(personal_columns, ","), '\n'));
+  if (!json) {
+    std::string header = has_ids ? "row,id" : "row";
+    for (const std::string_view name : personal_columns) append(header, ',', name);
+    output.write(header + '\n');
+  }
   const auto print = [&](const io::Person& person, std::string& out, std::string& error) {
     std::vector<double> values;
     try {

@@ -15,7 +15,7 @@ class Clinic : public support::Scratch {
   Clinic() {
     write("train.csv", patients(1, 600));
     write("people.csv",
-          "name,fitness,smokes,diet,age,ward\nA,-1.5,yes,poor,50,east\nB,2.5,no,good,50,west\n");
+          "name,fitness,smokes,diet,age,ward\nA,-2.5,yes,poor,50,east\nB,2.5,no,good,50,west\n");
     write("rules.toml", rules);
   }
 
@@ -26,13 +26,13 @@ class Clinic : public support::Scratch {
       const double fitness = std::round(10 * random.normal()) / 10;
       const bool drug = random.chance(1 / (1 + std::exp(fitness)));
       const double score = 2 * fitness + (drug ? 2 : 0) + random.normal() / 2;
+      const char* const smokes = random.chance(0.3) ? ",yes," : ",no,";
+      const char* const diet = std::array{"poor,", "fair,", "good,"}.at(random.index(3));
+      const std::string age = std::to_string(random.integer(30, 70));
+      people += "p" + std::to_string(i) + ',' + std::to_string(fitness) + smokes + diet;
       people +=
-          "p" + std::to_string(i) + ',' + std::to_string(fitness) + (random.chance(0.3) ? ",yes," : ",no,") +
-          std::array{"poor,", "fair,", "good,"}.at(random.index(3)) + std::to_string(random.integer(30, 70)) +
-          (i % 2 == 0 ? ",east," : ",west,") + (drug ? "drug," : "usual care,") + std::to_string(score) +
-          (score <= 1   ? ",No\n"
-           : i % 2 == 0 ? ",Yes\n"
-                        : ",yes\n");
+          age + (i % 2 == 0 ? ",east," : ",west,") + (drug ? "drug," : "usual care,") + std::to_string(score);
+      people += score <= 1 ? ",No\n" : i % 2 == 0 ? ",Yes\n" : ",yes\n";
     }
     return people;
   }

@@ -125,4 +125,11 @@ struct EffectReport {
   }
 };
 
+/// Users' text, such as the id beside a person's effect, as a cell that a spreadsheet takes for text.
+inline std::string csv_cell(std::string_view words) {
+  std::string out;
+  detail::append_csv(out, words);
+  return out;
+}
+
 }  // namespace recourse::io

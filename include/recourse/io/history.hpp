@@ -12,7 +12,6 @@
 #include "recourse/io/actions_file.hpp"
 #include "recourse/io/detail/column_profile.hpp"
 #include "recourse/io/detail/missing_numbers.hpp"
-#include "recourse/io/detail/unicode.hpp"
 #include "recourse/io/people.hpp"
 #include "recourse/learned/history.hpp"
 
@@ -154,7 +153,9 @@ class HistoryFile {
     std::map<std::string, std::string> spellings;
     for (const std::string& plan : std::set<std::string>(history.plans.begin(), history.plans.end())) {
       for (const PlanPart& part : parse_plan(plan)) {
-        const std::string& first = spellings.try_emplace(caseless(part.name), part.name).first->second;
+        std::string key = part.name;
+        for (char& letter : key) letter = lower(letter);
+        const std::string& first = spellings.try_emplace(key, part.name).first->second;
         if (first == part.name) continue;
         notes.push_back(text(file_.name(), ": ", excerpt(first), " and ", excerpt(part.name),
                              " differ only in letter case, and are taken as two actions"));

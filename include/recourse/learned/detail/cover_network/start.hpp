@@ -61,7 +61,8 @@ struct NeedCounts {
 
 /// A plan's merit starts as the log of the share, among the people whom it suits, who were given it.
 inline CoverWeights start_whole(const NeedCounts& counts) {
-  CoverWeights weights{.bars = counts.bars(-1)};
+  CoverWeights weights;
+  weights.bars = counts.bars(-1);
   const nn::Matrix barred = 1 / (1 + (-weights.bars.array()).exp());
   const nn::Matrix excluded = barred * counts.usual.row(0).asDiagonal();
   weights.merits =
@@ -72,7 +73,8 @@ inline CoverWeights start_whole(const NeedCounts& counts) {
 /// A part starts as likely to serve the features that it is known to touch or, where effects are not known,
 /// the needs that are common among its takers. Its merit is minus the number that it serves.
 inline CoverWeights start_parts(const NeedCounts& counts, const TrainingSet& sample, const Needs& needs) {
-  CoverWeights weights{.bars = counts.bars(-4)};
+  CoverWeights weights;
+  weights.bars = counts.bars(-4);
   const nn::Matrix expected = counts.takers * counts.usual;
   weights.holes = (8 * ((expected.array() + 1) / (counts.having.array() + 1)).log()).min(2).max(-2);
   if (sample.book.kind == PlanKind::discrete) {
