@@ -113,9 +113,9 @@ def test_the_command_gives_the_same_plans(tmp_path, more):
 @pytest.mark.usefixtures("ctrl_c")
 def test_ctrl_c_stops_the_calibration(monkeypatch):
     wide = np.random.default_rng(0).random((400, 30))
-    model = RandomForestClassifier(15, random_state=0).fit(wide, wide.sum(axis=1) > 15)
+    model = RandomForestClassifier(80, random_state=0).fit(wide, wide.sum(axis=1) > 15)
     sent = []
-    timer = threading.Timer(1, lambda: (sent.append(time.monotonic()), os.kill(os.getpid(), signal.SIGINT)))
+    timer = threading.Timer(0.5, lambda: (sent.append(time.monotonic()), os.kill(os.getpid(), signal.SIGINT)))
 
     def engine(setup, real=_setup.Setup.engine):
         timer.start()
