@@ -17,7 +17,7 @@ from ._convert.table import holds_levels
 from ._explainer import _count
 from ._people import People, frame_of
 from ._rules import Rules, listed, without_places
-from ._trained import Telling, Trained, run_training
+from ._trained import Generative, Telling, run_training
 from ._treated import Treated, TreatedClassifier, TreatedRegressor
 
 _MOST_LEVELS = 200
@@ -61,7 +61,7 @@ class Effect:
         return self.text.rstrip()
 
 
-class Cevae(Trained[_core.Cevae]):
+class Cevae(Generative[_core.Cevae]):
     """A causal effect variational autoencoder. `train` or `load` makes one.
 
     It holds weights, labels and statistics of the columns, and no one's row.
@@ -128,16 +128,6 @@ class Cevae(Trained[_core.Cevae]):
         for note in notes:
             warnings.warn(note, stacklevel=2)
         return cls(held)
-
-    @property
-    def modelled(self) -> list[str]:
-        """The features that plans can move."""
-        return [name for name, conditioned in self._held.columns if not conditioned]
-
-    @property
-    def conditioned(self) -> list[str]:
-        """The features that it takes as given."""
-        return [name for name, conditioned in self._held.columns if conditioned]
 
     def average_effect(self, X: Any = None, *, confidence: float = 0.95, rules: Any = None) -> Effect:
         """The doubly robust average effect, with its interval and the naive estimate.

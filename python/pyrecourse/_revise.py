@@ -12,10 +12,10 @@ import pandas as pd
 from . import _core
 from ._causal import Cevae
 from ._explainer import Explainer, _count
-from ._trained import Telling, Trained, place_of, run_training
+from ._trained import Generative, Telling, place_of, run_training
 
 
-class Manifold(Trained[_core.Autoencoder]):
+class Manifold(Generative[_core.Autoencoder]):
     """What people are like, as a variational autoencoder has learned it. `train` or `load` makes one.
 
     It holds weights and statistics of the columns, and no one's row.
@@ -56,16 +56,6 @@ class Manifold(Trained[_core.Autoencoder]):
         table = (explainer._training if X is None else explainer._read(X)[1]).table
         options = mixture, bool(conditioned), *sizes, _count("seed", seed, 0)
         return cls(run_training(partial(_core.Autoencoder.train, explainer._engine, table, *options), progress))
-
-    @property
-    def modelled(self) -> list[str]:
-        """The features that it can move."""
-        return [name for name, conditioned in self._held.columns if not conditioned]
-
-    @property
-    def conditioned(self) -> list[str]:
-        """The features that it takes as given."""
-        return [name for name, conditioned in self._held.columns if conditioned]
 
     def plausibility(self, explainer: Explainer, X: Any) -> pd.Series:
         """How likely it finds each row, such as `plans.rows` of any method, in nats.

@@ -15,6 +15,7 @@ from ._progress import PATIENCE, is_watched
 Telling: TypeAlias = bool | Callable[[str], object] | None
 Result = TypeVar("Result")
 Held = TypeVar("Held", _core.Autoencoder, _core.Cevae, _core.Generator)
+Decoder = TypeVar("Decoder", _core.Autoencoder, _core.Cevae)
 
 
 class Trained(Generic[Held]):
@@ -47,6 +48,20 @@ class Trained(Generic[Held]):
 
     def __reduce__(self) -> tuple[Callable[[bytes], Self], tuple[bytes]]:
         return self._from_bytes, (self._held.to_bytes(),)
+
+
+class Generative(Trained[Decoder]):
+    """A model of people, which decodes some of their features given the rest."""
+
+    @property
+    def modelled(self) -> list[str]:
+        """The features that plans can move."""
+        return [name for name, conditioned in self._held.columns if not conditioned]
+
+    @property
+    def conditioned(self) -> list[str]:
+        """The features that it takes as given."""
+        return [name for name, conditioned in self._held.columns if conditioned]
 
 
 def run_training(work: Callable[[Callable[[str], None]], Result], progress: Telling) -> Result:
